@@ -1,0 +1,57 @@
+"""Small neural forecasters that behave like any scikit-learn estimator."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skly import datasets as datasets
+    from skly import metrics as metrics
+    from skly import plotting as plotting
+    from skly import sktime as sktime
+    from skly.forecasting.forecaster import Forecaster as Forecaster
+    from skly.forecasting.forecaster import load as load
+    from skly.forecasting.notices import DataNotice as DataNotice
+    from skly.regressors import BackpropMLPRegressor as BackpropMLPRegressor
+    from skly.regressors import DBNBackpropRegressor as DBNBackpropRegressor
+    from skly.regressors import DBNSGARegressor as DBNSGARegressor
+    from skly.regressors import LyapunovMLPRegressor as LyapunovMLPRegressor
+    from skly.regressors import search_space as search_space
+    from skly.scorers import TheilScorer as TheilScorer
+    from skly.scorers import correlation_scorer as correlation_scorer
+    from skly.scorers import e1_scorer as e1_scorer
+    from skly.scorers import theil_scorer as theil_scorer
+    from skly.windows import LagWindow as LagWindow
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `skly --help` imports nothing heavy.
+_HOMES = {
+    "BackpropMLPRegressor": "regressors",
+    "DBNBackpropRegressor": "regressors",
+    "DBNSGARegressor": "regressors",
+    "DataNotice": "forecasting.notices",
+    "Forecaster": "forecasting.forecaster",
+    "LagWindow": "windows",
+    "LyapunovMLPRegressor": "regressors",
+    "TheilScorer": "scorers",
+    "correlation_scorer": "scorers",
+    "e1_scorer": "scorers",
+    "load": "forecasting.forecaster",
+    "search_space": "regressors",
+    "theil_scorer": "scorers",
+}
+_MODULES = ("datasets", "metrics", "plotting", "sktime")
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"skly.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"skly.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'skly' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
