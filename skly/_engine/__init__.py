@@ -1,0 +1,1 @@
+"""Compiled training: arrays in, arrays out."""

@@ -1,0 +1,41 @@
+"""How skly compiles its kernels, and where it keeps them."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would assume that nothing is NaN, and NaN marks a missing value.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code for later processes."""
+    # Numba notices changes to the function's own file only, but names its cache by this.
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # no folder is writable, so each process compiles for itself
+        pass
+    return cast(Function, dispatcher)
+
+
+def jitable(function: Function) -> Function:
+    """Let compiled functions of the same folder call this one."""
+    return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+@cache
+def _digest(folder: Path) -> str:
+    """Fingerprint every kernel that those of one folder may call."""
+    paths = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    sources = (path.read_bytes() for path in paths)
+    kernels = b"".join(source for source in sources if b"compiling import" in source)
+    return hashlib.sha256(kernels).hexdigest()[:12]
