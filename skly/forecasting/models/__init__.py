@@ -1,0 +1,1 @@
+"""Models that turn a panel of histories into forecasts with quantiles."""
