@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -12,7 +13,8 @@ from numba.extending import register_jitable
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume that nothing is NaN, and NaN marks a missing value.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+FASTMATH = ("arcp", "contract", "nsz", "reassoc")
+_OPTIONS = {"error_model": "numpy", "fastmath": set(FASTMATH), "no_cfunc_wrapper": True}
 
 
 def compiled(function: Function) -> Function:
@@ -20,10 +22,8 @@ def compiled(function: Function) -> Function:
     # Numba notices changes to the function's own file only, but names its cache by this.
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    try:
+    with suppress(RuntimeError):  # where no folder is writable, each process compiles for itself
         dispatcher.enable_caching()
-    except RuntimeError:  # no folder is writable, so each process compiles for itself
-        pass
     return cast(Function, dispatcher)
 
 

@@ -1,0 +1,62 @@
+"""The units' functions and their slopes, a vector at a time."""
+
+from typing import Any
+
+from skly._engine.compiling import jitable
+from skly._engine.lanes import keep_first, lane_count, load, store, where
+from skly._engine.matrices import Matrix
+
+ACTIVATIONS = ("identity", "relu", "tanh", "logistic")
+IDENTITY, RELU, TANH, LOGISTIC = range(len(ACTIVATIONS))
+
+
+@jitable
+def tanh(x: Any) -> Any:
+    """Within 1e-12, from products and one division, where the C library's would not vectorise.
+
+    p / q is the Padé approximant of tanh(x / 4); tanh 2u = 2pq / (p² + q²) doubles it twice.
+    """
+    u = 0.25 * where(x < -20.0, -20.0, where(x > 20.0, 20.0, x))
+    s = u * u
+    p = u * (1.0 + s * (17325 / 135135 + s * (378 / 135135 + s * (1 / 135135))))
+    q = 1.0 + s * (62370 / 135135 + s * (3150 / 135135 + s * (28 / 135135)))
+    p, q = 2.0 * p * q, p * p + q * q
+    return 2.0 * p * q / (p * p + q * q)
+
+
+@jitable
+def logistic(x: Any) -> Any:
+    return 0.5 + 0.5 * tanh(0.5 * x)
+
+
+@jitable
+def activate(activation: int, units: Matrix) -> None:
+    """Replace each z by f(z)."""
+    if activation == IDENTITY:
+        return
+    for j in range(0, units.columns, lane_count(units.data)):
+        for i in range(units.rows):
+            z = load(units.data, i * units.row_step + j)
+            if activation == RELU:
+                h = where(z < 0.0, 0.0, z)
+            elif activation == TANH:
+                h = tanh(z)
+            else:
+                h = keep_first(logistic(z), units.columns - j)  # the padding must stay zero
+            store(units.data, i * units.row_step + j, h)
+
+
+@jitable
+def apply_slope(activation: int, units: Matrix, deltas: Matrix) -> None:
+    """Turn dE/dh into dE/dz, given h = f(z)."""
+    if activation == IDENTITY:
+        return
+    for at in range(0, units.rows * units.row_step, lane_count(units.data)):
+        h, delta = load(units.data, at), load(deltas.data, at)
+        if activation == RELU:
+            delta = where(h > 0.0, delta, 0.0)
+        elif activation == TANH:
+            delta = delta * (1.0 - h * h)
+        else:
+            delta = delta * h * (1.0 - h)
+        store(deltas.data, at, delta)

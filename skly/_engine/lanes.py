@@ -1,0 +1,244 @@
+"""SIMD vectors and raw pointers for numba.
+
+Numba vectorises simple loops, but cannot keep a tile of a product in registers. `Lanes` is an
+LLVM vector with ordinary arithmetic, which LLVM maps to AVX-512, AVX2 or NEON. A scalar that
+meets it takes its precision, so a float64 literal never widens a float32 kernel.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from skly._engine.compiling import FASTMATH
+
+LANE_BYTES = 64  # on every processor, so that padded weights mean the same everywhere
+HAS_WIDE_REGISTERS = bool(binding.get_host_cpu_features().get("avx512f"))
+
+_INT32 = ir.IntType(32)
+
+
+class Lanes(types.Type):
+    """The numba type of `count` numbers side by side."""
+
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def _lanes_at(pointer: Any, vectors: int = 1) -> Lanes:
+    return Lanes(pointer.dtype, vectors * LANE_BYTES * 8 // pointer.dtype.bitwidth)
+
+
+def _splat(builder: Any, scalar: Any, count: int) -> Any:
+    empty = ir.Constant(ir.VectorType(scalar.type, count), None)
+    first = builder.insert_element(empty, scalar, _INT32(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, count)(None))
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    if isinstance(given, Lanes):
+        return value
+    return _splat(builder, context.cast(builder, value, given, lanes.dtype), lanes.count)
+
+
+def _below(builder: Any, limit: Any, count: int) -> Any:
+    """The mask of the lanes whose number is below `limit`."""
+    numbers = ir.VectorType(_INT32, count)(list(range(count)))
+    limits = _splat(builder, builder.trunc(limit, _INT32), count)
+    return builder.icmp_signed("<", numbers, limits)
+
+
+def _call_llvm(builder: Any, name: str, lanes: Lanes, result: Any, *args: Any) -> Any:
+    name = name.format(f"v{lanes.count}f{lanes.dtype.bitwidth}")
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, signature, name)
+    return builder.call(function, args, fastmath=tuple(FASTMATH))
+
+
+def _define(
+    function: Callable[..., Any], instruction: Callable[..., Any], mask: bool = False
+) -> None:
+    """Teach numba a binary operator between lanes, or lanes and a scalar."""
+
+    def result_type(left: Any, right: Any) -> Lanes | None:
+        lanes = left if isinstance(left, Lanes) else right
+        if not isinstance(lanes, Lanes):
+            return None
+        return Lanes(types.boolean, lanes.count) if mask else lanes
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = next(given for given in signature.args if isinstance(given, Lanes))
+        pairs = zip(args, signature.args, strict=True)
+        operands = [_as_lanes(context, builder, value, given, lanes) for value, given in pairs]
+        return instruction(builder, *operands, flags=tuple(FASTMATH))
+
+    type_callable(function)(lambda context: result_type)
+    for operands in [(Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)]:
+        lower_builtin(function, *operands)(emit)
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, left, right, flags: builder.fcmp_ordered(symbol, left, right)
+
+
+_define(operator.add, ir.IRBuilder.fadd)
+_define(operator.iadd, ir.IRBuilder.fadd)
+_define(operator.sub, ir.IRBuilder.fsub)
+_define(operator.mul, ir.IRBuilder.fmul)
+_define(operator.truediv, ir.IRBuilder.fdiv)
+_define(operator.lt, _comparison("<"), mask=True)
+_define(operator.gt, _comparison(">"), mask=True)
+
+
+def _primitive(definition: Callable[..., Any]) -> Any:
+    """An intrinsic. Callers leave out its first parameter, which type checkers cannot know."""
+    return intrinsic(prefer_literal=True)(definition)
+
+
+@_primitive
+def address(_: Any, array: Any) -> Any:
+    """Point at an array's first element. Unlike views, pointers cost no reference counting."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.make_array(array)(context, builder, args[0]).data
+
+    return types.CPointer(array.dtype)(array), emit
+
+
+@_primitive
+def advance(_: Any, pointer: Any, offset: Any) -> Any:
+    """The pointer `offset` elements further on."""
+    return pointer(pointer, types.intp), lambda c, builder, s, args: builder.gep(args[0], args[1:])
+
+
+@_primitive
+def lane_count(_: Any, pointer: Any) -> Any:
+    """How many of the pointer's numbers fill one vector."""
+    count = _lanes_at(pointer).count
+    return types.intp(pointer), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@_primitive
+def zeros(_: Any, pointer: Any, vectors: Any) -> Any:
+    """Zero lanes in the pointer's precision, a literal number of vectors wide."""
+    lanes = _lanes_at(pointer, vectors.literal_value)
+    return lanes(pointer, vectors), lambda context, *_: context.get_constant_null(lanes)
+
+
+def _vector_pointer(context: Any, builder: Any, args: Any, lanes: Lanes) -> Any:
+    element = builder.gep(args[0], [args[1]])
+    return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
+
+
+@_primitive
+def load(_: Any, pointer: Any, index: Any, like: Any = None) -> Any:
+    """The lanes from `pointer[index]` on: one vector, or as many as `like` has."""
+    lanes = like if isinstance(like, Lanes) else _lanes_at(pointer)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_vector_pointer(context, builder, args, lanes), align=4)
+
+    return lanes(pointer, types.intp, like or types.Omitted(None)), emit
+
+
+@_primitive
+def load_first(_: Any, pointer: Any, index: Any, count: Any) -> Any:
+    """Like `load`, but touches no memory past `count` numbers; the other lanes are zero."""
+    lanes = _lanes_at(pointer)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source = _vector_pointer(context, builder, args, lanes)
+        rest = context.get_constant_null(lanes)
+        arguments = source, _INT32(4), _below(builder, args[2], lanes.count), rest
+        return _call_llvm(builder, "llvm.masked.load.{}.p0", lanes, rest.type, *arguments)
+
+    return lanes(pointer, types.intp, types.intp), emit
+
+
+@_primitive
+def load_spaced(_: Any, pointer: Any, index: Any, step: Any, count: Any) -> Any:
+    """Like `load_first`, for numbers that lie `step` apart."""
+    lanes = _lanes_at(pointer)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source, index, step, count = args
+        vector = nothing = context.get_constant_null(lanes)
+        for lane in map(count.type, range(lanes.count)):
+            wanted = builder.icmp_signed("<", lane, count)
+            offset = builder.select(wanted, builder.mul(lane, step), count.type(0))
+            number = builder.load(builder.gep(source, [builder.add(index, offset)]))
+            vector = builder.insert_element(vector, number, lane)
+        return builder.select(_below(builder, count, lanes.count), vector, nothing)
+
+    return lanes(pointer, types.intp, types.intp, types.intp), emit
+
+
+@_primitive
+def store(_: Any, pointer: Any, index: Any, lanes: Any) -> Any:
+    """Write lanes from `pointer[index]` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _vector_pointer(context, builder, args, lanes), align=4)
+
+    return types.void(pointer, types.intp, lanes), emit
+
+
+@_primitive
+def keep_first(_: Any, lanes: Any, count: Any) -> Any:
+    """Zero all lanes but the first `count`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kept = _below(builder, args[1], lanes.count)
+        return builder.select(kept, args[0], context.get_constant_null(lanes))
+
+    return lanes(lanes, types.intp), emit
+
+
+@_primitive
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """`numpy.where` for lanes; one of the two choices may be a scalar."""
+    lanes = chosen if isinstance(chosen, Lanes) else otherwise
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = _as_lanes(context, builder, args[1], chosen, lanes)
+        second = _as_lanes(context, builder, args[2], otherwise, lanes)
+        return builder.select(args[0], first, second)
+
+    return lanes(mask, chosen, otherwise), emit
+
+
+def _elementwise(name: str) -> Any:
+    def definition(_: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return _call_llvm(builder, name, lanes, args[0].type, args[0])
+
+        return lanes(lanes), emit
+
+    return _primitive(definition)
+
+
+sqrt = _elementwise("llvm.sqrt.{}")
+magnitude = _elementwise("llvm.fabs.{}")
+
+
+@_primitive
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zero = context.get_constant(lanes.dtype, 0.0)
+        return _call_llvm(builder, "llvm.vector.reduce.fadd.{}", lanes, zero.type, zero, args[0])
+
+    return lanes.dtype(lanes), emit

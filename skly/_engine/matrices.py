@@ -1,0 +1,157 @@
+"""Matrices over raw pointers, and their product.
+
+Rows that the engine owns are padded with zeros to whole vectors, so no kernel has a ragged end.
+"""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import overload
+from numpy.typing import DTypeLike, NDArray
+
+from skly._engine.compiling import jitable
+from skly._engine.lanes import (
+    HAS_WIDE_REGISTERS,
+    LANE_BYTES,
+    advance,
+    lane_count,
+    load,
+    load_spaced,
+    store,
+    total,
+    zeros,
+)
+
+Pointer = Any
+
+
+class _MatrixFields(NamedTuple):
+    data: Pointer
+    rows: int
+    columns: int
+    row_step: int
+    column_step: int
+
+
+# Kernels index a matrix as `matrix[i, j]`, which a type checker would refuse of a tuple.
+Matrix: Any = _MatrixFields
+
+
+def _is_matrix(numba_type: Any) -> bool:
+    return getattr(numba_type, "instance_class", None) is Matrix
+
+
+@overload(operator.getitem)
+def _get_element(matrix: Any, at: Any) -> Any:
+    def get(matrix: Any, at: Any) -> Any:
+        return matrix.data[at[0] * matrix.row_step + at[1] * matrix.column_step]
+
+    return get if _is_matrix(matrix) else None
+
+
+@overload(operator.setitem)
+def _set_element(matrix: Any, at: Any, value: Any) -> Any:
+    def put(matrix: Any, at: Any, value: Any) -> None:
+        matrix.data[at[0] * matrix.row_step + at[1] * matrix.column_step] = value
+
+    return put if _is_matrix(matrix) else None
+
+
+def padded(count: int, dtype: DTypeLike) -> int:
+    """Round a count of numbers up to whole vectors."""
+    lanes = LANE_BYTES // np.dtype(dtype).itemsize
+    return -(-count // lanes) * lanes
+
+
+def aligned_zeros(size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line; a vector that straddles two costs two loads."""
+    spare = np.zeros(size + LANE_BYTES, dtype)
+    start = -spare.ctypes.data % LANE_BYTES // spare.itemsize
+    return spare[start : start + size]
+
+
+@jitable
+def transposed(matrix: Matrix) -> Matrix:
+    return Matrix(matrix.data, matrix.columns, matrix.rows, matrix.column_step, matrix.row_step)
+
+
+@jitable
+def multiply(a: Matrix, b: Matrix, start: Matrix, out: Matrix) -> None:
+    """out = start + a b, where all but `a` have contiguous, padded rows.
+
+    `start` may be `out`, or one row repeated by a row step of 0.
+    """
+    lanes = lane_count(out.data)
+    column = 0
+    while column < out.columns:
+        left = out.columns - column
+        if HAS_WIDE_REGISTERS and left > 3 * lanes:
+            _multiply_strip(a, b, start, out, column, zeros(out.data, 4))
+            column += 4 * lanes
+        elif HAS_WIDE_REGISTERS and left > lanes:
+            _multiply_strip(a, b, start, out, column, zeros(out.data, 2))
+            column += 2 * lanes
+        else:
+            _multiply_strip(a, b, start, out, column, zeros(out.data, 1))
+            column += lanes
+
+
+@jitable
+def _multiply_strip(
+    a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int, strip: Any
+) -> None:
+    """The columns that `strip` spans. Four rows of sums stay in registers and share each load."""
+    right, before, after = (
+        advance(b.data, column),
+        advance(start.data, column),
+        advance(out.data, column),
+    )
+    in_fours = out.rows & ~3
+    for i in range(0, in_fours, 4):
+        sum0 = load(before, i * start.row_step, strip)
+        sum1 = load(before, (i + 1) * start.row_step, strip)
+        sum2 = load(before, (i + 2) * start.row_step, strip)
+        sum3 = load(before, (i + 3) * start.row_step, strip)
+        for k in range(a.columns):
+            row = load(right, k * b.row_step, strip)
+            sum0 += a[i, k] * row
+            sum1 += a[i + 1, k] * row
+            sum2 += a[i + 2, k] * row
+            sum3 += a[i + 3, k] * row
+        store(after, i * out.row_step, sum0)
+        store(after, (i + 1) * out.row_step, sum1)
+        store(after, (i + 2) * out.row_step, sum2)
+        store(after, (i + 3) * out.row_step, sum3)
+    for i in range(in_fours, out.rows):
+        sum0 = load(before, i * start.row_step, strip)
+        for k in range(a.columns):
+            sum0 += a[i, k] * load(right, k * b.row_step, strip)
+        store(after, i * out.row_step, sum0)
+
+
+@jitable
+def multiply_by_dots(a: Matrix, b: Matrix, start: Matrix, out: Matrix) -> None:
+    """out = start + a b, where the rows of `a` and the columns of `b` are contiguous and padded.
+
+    Each element costs a sum across lanes, so this suits an `out` with few elements.
+    """
+    for j in range(out.columns):
+        for i in range(out.rows):
+            dot = zeros(out.data, 1)
+            for k in range(0, a.columns, lane_count(out.data)):
+                dot += load(a.data, i * a.row_step + k) * load(b.data, j * b.column_step + k)
+            out[i, j] = start[i, j] + total(dot)
+
+
+@jitable
+def by_rows(matrix: Matrix, space: Pointer) -> Matrix:
+    """Copy a matrix into `space` with contiguous, padded rows."""
+    lanes = lane_count(space)
+    step = (matrix.columns + lanes - 1) & -lanes
+    for first in range(0, step, lanes):
+        for i in range(matrix.rows):
+            source = i * matrix.row_step + first * matrix.column_step
+            row = load_spaced(matrix.data, source, matrix.column_step, matrix.columns - first)
+            store(space, i * step + first, row)
+    return Matrix(space, matrix.rows, matrix.columns, step, 1)
