@@ -1,0 +1,132 @@
+"""From a panel to batches of bounded size, and the rules that every fill keeps."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from skly.forecasting.gaps.interpolation import interpolate, nearest_known, seasonal_profiles
+from skly.forecasting.gaps.process import LONGEST_SEASON, refine
+from skly.forecasting.models.histories import Floats, ratio
+from skly.forecasting.models.seasons import choose_seasons
+from skly.forecasting.models.settings import Settings
+from skly.forecasting.panel import Panel
+
+_BATCH = 1 << 16  # values
+_PIECE, _MARGIN = 8192, 1024  # steps
+_FEWEST_KNOWN = 6
+
+
+def fill_panel(panel: Panel, settings: Settings) -> Floats:
+    """Fill the missing values of each history from the known values on both sides.
+
+    Parameters
+    ----------
+    panel : Panel
+        Histories that do not overlap. One with no known value stays missing.
+    settings : Settings
+        Its seasons, ``seed`` and ``n_jobs`` are read.
+
+    Returns
+    -------
+    ndarray
+        A copy of ``panel.values`` in which only missing values have changed.
+
+    Examples
+    --------
+    >>> weeks = np.tile([5.0, 6, 6, 7, 9, 14, 2], 8)
+    >>> weeks[25:28] = np.nan
+    >>> panel = Panel.from_lengths(weeks, np.array([56]))
+    >>> fill_panel(panel, Settings(horizon=7))[25:28].round()
+    array([ 9., 14.,  2.])
+    """
+    values = panel.values.copy()
+    missing_before = np.concatenate([[0], np.cumsum(np.isnan(values))])
+    n_missing = missing_before[panel.ends] - missing_before[panel.starts]
+    has_known = n_missing < panel.lengths
+    gappy = panel.take(has_known & (n_missing > 0))
+    if not len(gappy):
+        return values
+    seasons = choose_seasons(panel.take(has_known), settings)
+
+    def fill(positions: NDArray[np.int64]) -> None:
+        drivers = panel.covariates[positions].transpose(0, 2, 1)
+        values[positions] = _fill_rows(values[positions], drivers, seasons, settings.seed)
+
+    Parallel(settings.n_jobs, require="sharedmem")(map(delayed(fill), _batches(gappy)))
+    return values
+
+
+def _batches(panel: Panel) -> Iterator[NDArray[np.int64]]:
+    """The positions of a few histories of one length at a time, a row for each."""
+    panel = panel.take(np.argsort(panel.lengths, kind="stable"))
+    lengths, firsts = np.unique(panel.lengths, return_index=True)
+    for length, starts in zip(lengths, np.split(panel.starts, firsts[1:]), strict=True):
+        size = max(_BATCH // length, 1)
+        for first in range(0, len(starts), size):
+            yield starts[first : first + size, None] + np.arange(length)
+
+
+def _fill_rows(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
+    known = ~np.isnan(rows)
+    n_known = known.sum(axis=1)
+    low, high = np.nanmin(rows, axis=1, keepdims=True), np.nanmax(rows, axis=1, keepdims=True)
+    scaled = ratio(rows - low, high - low)
+    filled, straight = _lines(scaled, ratio(np.maximum(-low, high), high - low))
+    straight &= n_known > 2
+    few = ~straight & (n_known < _FEWEST_KNOWN)
+    rest = ~straight & ~few
+    filled[few] = interpolate(scaled[few])
+    if rest.any():
+        filled[rest] = _fill_varied(scaled[rest], interpolate(drivers[rest]), seasons, seed)
+    whole = np.all((rows == np.round(rows)) | ~known, axis=1, keepdims=True)
+    floor = np.where((low == 0) | ((low > 0) & whole), 0.0, -np.inf)
+    return np.where(known, rows, np.maximum(low + (high - low) * filled, floor))
+
+
+def _lines(rows: Floats, size: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+    """The line through each row's outermost values, and whether it holds to rounding error."""
+    known = ~np.isnan(rows)
+    first = known.argmax(axis=1, keepdims=True)
+    last = rows.shape[1] - 1 - known[:, ::-1].argmax(axis=1, keepdims=True)
+    left, right = np.take_along_axis(rows, first, 1), np.take_along_axis(rows, last, 1)
+    lines = left + ratio(right - left, last - first) * (np.arange(rows.shape[1]) - first)
+    return lines, ~np.any(np.abs(rows - lines) > 1e-14 * size, axis=1)
+
+
+def _fill_varied(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
+    """A season too long for the process to remember is taken out first, as a fixed profile."""
+    profiles = seasonal_profiles(rows, seasons)
+    fixed = sum(profile for season, profile in profiles.items() if season > LONGEST_SEASON)
+    seasonal = sum(profiles.values())
+    guess = interpolate(rows - seasonal) + seasonal - fixed
+    short = tuple(season for season in seasons if season <= min(LONGEST_SEASON, rows.shape[1]))
+    if rows.shape[1] <= _PIECE:
+        return refine(guess, np.isnan(rows), drivers, short, seed) + fixed
+    for row, missing, its_drivers in zip(guess, np.isnan(rows), drivers, strict=True):
+        row[:] = _refine_in_pieces(row, missing, its_drivers, short, seed)
+    return guess + fixed
+
+
+def _refine_in_pieces(
+    guess: Floats, missing: NDArray[np.bool_], drivers: Floats, seasons: tuple[int, ...], seed: int
+) -> Floats:
+    """Refine one long series in overlapping pieces, of which each fills its middle."""
+    before, after = nearest_known(~missing)
+    steps = np.arange(len(guess))
+    # Deep in a long gap the guess stands, so that each piece has something on both sides.
+    missing = missing & (np.minimum(np.abs(steps - before), np.abs(after - steps)) < _MARGIN // 2)
+    middle = _PIECE - 2 * _MARGIN
+    firsts = np.unique(np.flatnonzero(missing) // middle) * middle
+    refined = guess.copy()
+    for batch in np.array_split(firsts, len(firsts) * _PIECE // (4 * _BATCH) + 1):
+        starts = np.clip(batch - _MARGIN, 0, len(guess) - _PIECE)
+        pieces = sliding_window_view(steps, _PIECE)[starts]
+        filled = refine(
+            guess[pieces], missing[pieces], drivers[:, pieces].transpose(1, 0, 2), seasons, seed
+        )
+        own = pieces // middle == batch[:, None] // middle
+        refined[pieces[own]] = filled[own]
+    return refined

@@ -1,0 +1,49 @@
+"""Gap filling for series of one length, each by a Gaussian process of its own."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skly.forecasting.gaps.kriging import krige
+from skly.forecasting.gaps.spectrum import Mixture
+from skly.forecasting.models.histories import Floats, ratio
+
+LONGEST_SEASON = 400
+_FEWEST_LAGS, _MOST_LAGS = 128, 2 * LONGEST_SEASON
+_ROUNDS = 4
+
+
+def refine(
+    guess: Floats, missing: NDArray[np.bool_], drivers: Floats, seasons: tuple[int, ...], seed: int
+) -> Floats:
+    """Improve on a guess at the missing steps of each row. `drivers` is (row, driver, step).
+
+    Fitting and filling take turns. A mean is smoother than the truth, so each fit sees the fill
+    plus a draw of its error (stochastic EM).
+    """
+    n_steps = guess.shape[1]
+    n_lags = min(max(_FEWEST_LAGS, 5 * max(seasons, default=0) // 2), _MOST_LAGS, n_steps)
+    centre, scale = guess.mean(axis=1, keepdims=True), guess.std(axis=1, keepdims=True)
+    sample = ratio(guess - centre, scale)
+    drivers = drivers - drivers[..., :1]
+    drivers = ratio(drivers, drivers.std(axis=2, keepdims=True))
+    columns = np.concatenate([sample[:, None], drivers], axis=1)
+    mixture = Mixture(n_steps, seasons)
+    weights = mixture.first_weights(sample)
+    for noise in np.random.default_rng(seed).standard_normal((_ROUNDS, n_steps)):
+        weights = mixture.improve(weights, sample)
+        autocovariance = mixture.autocovariance(weights, n_lags)
+        filled, products, errors = krige(columns, missing, autocovariance, noise)
+        effects = _effects(products)
+        remainder = filled[:, 0] - (effects @ filled[:, 1:])[:, 0]
+        sample = remainder + errors
+    return np.asarray(centre + scale * (remainder + (effects @ drivers)[:, 0]))
+
+
+def _effects(products: Floats) -> Floats:
+    """Generalised least squares, in which a driver that shows little effect is given less."""
+    gram, moments = products[:, 1:, 1:], products[:, 1:, :1]
+    effects = np.ones_like(moments)
+    for _ in range(3):
+        ridge = np.eye(gram.shape[1]) * (1 / (effects**2 + 1e-12) + 1e-10 * gram)
+        effects = np.linalg.solve(gram + ridge, moments)
+    return effects.transpose(0, 2, 1)
