@@ -131,7 +131,8 @@ def _age_trace(block: Block, gamma: float, trace: Pointer, gradient: Pointer, le
     Returns the first row whose share is not lost in rounding.
     """
     resolution = 1e-7 if lane_count(trace) == 16 else 1e-16
-    first, share = block.deltas.rows, 1.0
+    first: int = block.deltas.rows
+    share = 1.0
     while first > 0 and share > 0:
         first -= 1
         for j in range(block.deltas.columns):

@@ -1,6 +1,7 @@
 """Passes over training rows, for callers in Python."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,16 +61,16 @@ class Trainer:
         self._rows_per_call = self.network.rows_per_call // 4 + 1
         per_output = capacity * self.network.sizes[-1]
         hidden = layout.table[1:, WIDTH]
-        sizes = Buffers(
-            gradient=layout.n_parameters,
-            deltas=capacity * layout.units_per_row,
-            zeros=layout.widest,
-            spare_weights=int((hidden[:-1] * hidden[1:]).max(initial=0)),
-            targets=per_output,
-            weights=per_output,
-            eligibilities=per_output,
+        room = partial(aligned_zeros, dtype=self.network.dtype)
+        self._buffers = Buffers(
+            gradient=room(layout.n_parameters),
+            deltas=room(capacity * layout.units_per_row),
+            zeros=room(layout.widest),
+            spare_weights=room(int((hidden[:-1] * hidden[1:]).max(initial=0))),
+            targets=room(per_output),
+            weights=room(per_output),
+            eligibilities=room(per_output),
         )
-        self._buffers = Buffers(*(aligned_zeros(size, self.network.dtype) for size in sizes))
 
     def train(self, samples: Samples, rows: NDArray[np.int64] | None = None) -> Means:
         """One pass in batches over `rows`, in their order; by default over all."""
