@@ -45,5 +45,5 @@ def _effects(products: Floats) -> Floats:
     effects = np.ones_like(moments)
     for _ in range(3):
         ridge = np.eye(gram.shape[1]) * (1 / (effects**2 + 1e-12) + 1e-10 * gram)
-        effects = np.linalg.solve(gram + ridge, moments)
+        effects = np.asarray(np.linalg.solve(gram + ridge, moments))
     return effects.transpose(0, 2, 1)

@@ -48,7 +48,7 @@ class Mixture:
         autocovariance = weights @ self._parts[:, :n_lags]
         autocovariance += autocovariance[:, :1]  # the mean is not known either
         autocovariance[:, 0] *= 1 + 1e-10  # keeps the solve stable for a series without noise
-        return autocovariance
+        return np.asarray(autocovariance)
 
 
 def _expected_periodograms(parts: Floats, size: int) -> Floats:
