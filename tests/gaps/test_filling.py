@@ -141,3 +141,27 @@ def test_a_history_is_filled_alike_alone_in_a_panel_and_on_two_threads():
     np.testing.assert_allclose(together, np.concatenate([fill(h, (4,)) for h in histories]), 1e-5)
     threaded = fill(np.concatenate(histories), (4,), lengths=lengths, n_jobs=2)
     np.testing.assert_array_equal(threaded, together)
+
+
+@pytest.mark.parametrize("place", [50, 99, 110, 113])
+def test_an_outlier_stays_out_of_the_gaps_even_beside_it(place):
+    truth = seasonal(300, 7) + noise(300)
+    truth[place] += 1e4
+    assert error(truth, np.r_[100:110, 111:113, 200:220], (7,)) < 1.3
+
+
+def test_a_shift_of_level_does_not_disturb_the_other_gaps():
+    truth = seasonal(300, 7) + noise(300) + 500 * (np.arange(300) > 150)
+    assert error(truth, np.r_[100:120, 155:175, 290:300], (7,)) < 1.3
+
+
+def test_a_rare_promotion_is_learnt_and_not_taken_for_an_outlier():
+    promotion = np.isin(np.arange(200), [31, 88, 150]) * 1.0
+    truth = 20 + 100 * promotion + noise(200)
+    assert error(truth, np.r_[148:153], (7,), promotion[:, None]) < 2
+
+
+def test_a_season_that_grows_with_the_level_is_continued():
+    truth = np.exp(np.arange(144) / 60 + 0.04 * seasonal(144, 12) + 0.02 * noise(144))
+    filled = fill(cut(truth, np.r_[:12]), (12,))
+    np.testing.assert_allclose(filled, truth, rtol=0.1)

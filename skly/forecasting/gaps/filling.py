@@ -7,6 +7,7 @@ from joblib import Parallel, delayed
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from skly.forecasting.gaps.departures import steadying_powers
 from skly.forecasting.gaps.interpolation import interpolate, nearest_known, seasonal_profiles
 from skly.forecasting.gaps.process import LONGEST_SEASON, refine
 from skly.forecasting.models.histories import Floats, ratio
@@ -72,31 +73,43 @@ def _batches(panel: Panel) -> Iterator[NDArray[np.int64]]:
 def _fill_rows(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
     known = ~np.isnan(rows)
     n_known = known.sum(axis=1)
-    low, high = np.nanmin(rows, axis=1, keepdims=True), np.nanmax(rows, axis=1, keepdims=True)
-    scaled = ratio(rows - low, high - low)
-    filled, straight = _lines(scaled, ratio(np.maximum(-low, high), high - low))
+    filled, straight = _lines(rows)
     straight &= n_known > 2
     few = ~straight & (n_known < _FEWEST_KNOWN)
-    rest = ~straight & ~few
-    filled[few] = interpolate(scaled[few])
-    if rest.any():
-        filled[rest] = _fill_varied(scaled[rest], interpolate(drivers[rest]), seasons, seed)
+    varied = ~straight & ~few
+    filled[few] = interpolate(rows[few])
+    if varied.any():
+        filled[varied] = _fill_varied(rows[varied], interpolate(drivers[varied]), seasons, seed)
+    low = np.nanmin(rows, axis=1, keepdims=True)
     whole = np.all((rows == np.round(rows)) | ~known, axis=1, keepdims=True)
     floor = np.where((low == 0) | ((low > 0) & whole), 0.0, -np.inf)
-    return np.where(known, rows, np.maximum(low + (high - low) * filled, floor))
+    return np.where(known, rows, np.maximum(filled, floor))
 
 
-def _lines(rows: Floats, size: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+def _lines(rows: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     """The line through each row's outermost values, and whether it holds to rounding error."""
     known = ~np.isnan(rows)
     first = known.argmax(axis=1, keepdims=True)
     last = rows.shape[1] - 1 - known[:, ::-1].argmax(axis=1, keepdims=True)
     left, right = np.take_along_axis(rows, first, 1), np.take_along_axis(rows, last, 1)
     lines = left + ratio(right - left, last - first) * (np.arange(rows.shape[1]) - first)
-    return lines, ~np.any(np.abs(rows - lines) > 1e-14 * size, axis=1)
+    tolerance = 1e-14 * np.maximum(np.abs(left), np.abs(right))
+    return lines, ~np.any(np.abs(rows - lines) > tolerance, axis=1)
 
 
 def _fill_varied(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
+    """Fill on a scale that runs from 0 to 1 and on which the spread is steady."""
+    powers = steadying_powers(rows, seasons)
+    rows = rows**powers
+    low, high = np.nanmin(rows, axis=1, keepdims=True), np.nanmax(rows, axis=1, keepdims=True)
+    filled = low + (high - low) * _fill_scaled(
+        ratio(rows - low, high - low), drivers, seasons, seed
+    )
+    # A spread that shrinks with the level never carries a series through zero.
+    return np.where(powers < 1, np.maximum(filled, 0.0) ** (1 / powers), filled)
+
+
+def _fill_scaled(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
     """A season too long for the process to remember is taken out first, as a fixed profile."""
     profiles = seasonal_profiles(rows, seasons)
     fixed = sum(profile for season, profile in profiles.items() if season > LONGEST_SEASON)
@@ -104,10 +117,10 @@ def _fill_varied(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: 
     guess = interpolate(rows - seasonal) + seasonal - fixed
     short = tuple(season for season in seasons if season <= min(LONGEST_SEASON, rows.shape[1]))
     if rows.shape[1] <= _PIECE:
-        return refine(guess, np.isnan(rows), drivers, short, seed) + fixed
+        return np.asarray(refine(guess, np.isnan(rows), drivers, short, seed) + fixed)
     for row, missing, its_drivers in zip(guess, np.isnan(rows), drivers, strict=True):
         row[:] = _refine_in_pieces(row, missing, its_drivers, short, seed)
-    return guess + fixed
+    return np.asarray(guess + fixed)
 
 
 def _refine_in_pieces(

@@ -3,22 +3,37 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from skly.forecasting.gaps.departures import jump_drivers
 from skly.forecasting.gaps.kriging import krige
 from skly.forecasting.gaps.spectrum import Mixture
 from skly.forecasting.models.histories import Floats, ratio
 
 LONGEST_SEASON = 400
 _FEWEST_LAGS, _MOST_LAGS = 128, 2 * LONGEST_SEASON
-_ROUNDS = 4
+_ROUNDS = 5
 
 
 def refine(
     guess: Floats, missing: NDArray[np.bool_], drivers: Floats, seasons: tuple[int, ...], seed: int
 ) -> Floats:
-    """Improve on a guess at the missing steps of each row. `drivers` is (row, driver, step).
+    """Improve on a guess at the missing steps of each row. `drivers` is (row, driver, step)."""
+    jumps = jump_drivers(guess, missing, seasons)
+    jumpy = jumps.any(axis=(1, 2))
+    refined = np.empty_like(guess)
+    # Drivers cost time, so the rows without a jump go by themselves.
+    for rows, count in ((~jumpy, 0), (jumpy, jumps.shape[1])):
+        if rows.any():
+            both = np.concatenate([drivers[rows], jumps[rows, :count]], axis=1)
+            refined[rows] = _fit_and_fill(guess[rows], missing[rows], both, seasons, seed)
+    return refined
 
-    Fitting and filling take turns. A mean is smoother than the truth, so each fit sees the fill
-    plus a draw of its error (stochastic EM).
+
+def _fit_and_fill(
+    guess: Floats, missing: NDArray[np.bool_], drivers: Floats, seasons: tuple[int, ...], seed: int
+) -> Floats:
+    """Fit and fill in turn (stochastic EM).
+
+    A mean is smoother than the truth, so each fit sees the fill plus a draw of its error.
     """
     n_steps = guess.shape[1]
     n_lags = min(max(_FEWEST_LAGS, 5 * max(seasons, default=0) // 2), _MOST_LAGS, n_steps)
