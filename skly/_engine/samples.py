@@ -30,6 +30,11 @@ class Strided(NamedTuple):
         buffer = as_strided(matrix, (extent,), (matrix.itemsize,), writeable=False)
         return cls(buffer, rows, columns, row_step, column_step)
 
+    @property
+    def matrix(self) -> NDArray[Any]:
+        strides = self.row_step * self.buffer.itemsize, self.column_step * self.buffer.itemsize
+        return as_strided(self.buffer, (self.rows, self.columns), strides)
+
 
 class Samples(NamedTuple):
     inputs: Strided

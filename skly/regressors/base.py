@@ -1,0 +1,261 @@
+"""What the four networks share: their parameters, and the way from `fit` to the engine."""
+
+import math
+import warnings
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from skly._engine import ACTIVATIONS, Network, Rule, Samples, Trainer, new_memory
+from skly._engine.columns import Floats
+from skly._engine.epochs import Progress, train_epochs
+from skly._engine.lbfgs import train_lbfgs
+from skly._engine.monitor import Curves, Stopping
+from skly._engine.steps import SCHEDULES, Pace
+from skly._validation import check_features
+from skly.regressors import checks
+from skly.regressors.linear import LinearBase
+from skly.regressors.scaling import SCALINGS, Units
+
+_VALUES_PER_BLOCK = 2**15  # what predict scales at a time, so that it stays in the cache
+_INVERSES = {"tanh": np.arctanh, "logistic": lambda share: np.log(share / (1 - share))}
+
+
+@dataclass(repr=False, eq=False)
+class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """DOC"""
+
+    hidden_layer_sizes: Any = (64,)
+    activation: str = "relu"
+    _: KW_ONLY
+    output_activation: str = "identity"
+    scaling: str | None = "standard"
+    linear_base: bool = True
+    solver: str = "adam"
+    learning_rate: str = "constant"
+    learning_rate_init: float = 0.003
+    momentum: float = 0.9
+    alpha: float = 1e-4
+    batch_size: int | str = "auto"
+    shuffle: bool = True
+    max_iter: int = 200
+    tol: float = 1e-4
+    n_iter_no_change: float = 20
+    early_stopping: bool = True
+    validation_fraction: float = 0.1
+    error_margin: float | None = None
+    warm_start: bool = False
+    random_state: Any = None
+    verbose: bool = False
+
+    _allowed: ClassVar[dict[str, checks.Allowed]] = {
+        "hidden_layer_sizes": checks.one_or_more(checks.COUNT),
+        "activation": checks.one_of(*ACTIVATIONS),
+        "output_activation": checks.one_of(*ACTIVATIONS),
+        "scaling": checks.one_of(*SCALINGS),
+        "solver": checks.one_of("adam", "sgd", "lbfgs"),
+        "learning_rate": checks.one_of(*SCHEDULES),
+        "learning_rate_init": checks.POSITIVE,
+        "momentum": checks.BELOW_ONE,
+        "alpha": checks.NON_NEGATIVE,
+        "batch_size": checks.either(checks.COUNT, checks.one_of("auto")),
+        "max_iter": checks.COUNT,
+        "tol": checks.NON_NEGATIVE,
+        "n_iter_no_change": checks.either(checks.COUNT, checks.INFINITY),
+        "validation_fraction": checks.BELOW_ONE,
+        "error_margin": checks.either(checks.NON_NEGATIVE, checks.one_of(None)),
+        **dict.fromkeys(["linear_base", "shuffle", "early_stopping", "warm_start"], checks.FLAG),
+    }
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on rows in time order, oldest first.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array-like of shape (n_samples,), optional
+            A row of weight 2 counts as two such rows, and one of weight 0 as none.
+        """
+        return self._fit(X, y, sample_weight, resume=self.warm_start, one_epoch=False)
+
+    @available_if(lambda self: self.solver != "lbfgs")
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train for one more epoch on all of these rows, given as in `fit`.
+
+        The first call fixes the scaling and the linear base, so give it a typical sample.
+        """
+        return self._fit(X, y, sample_weight, resume=True, one_epoch=True)
+
+    def predict(self, X: Any) -> Floats:
+        """Forecast from each row of X, in float64 and with the dimensions that y had."""
+        if not hasattr(self, "network_"):
+            check_is_fitted(self, "network_")
+        X = check_features(self, X, reset=False)
+        forecasts = np.empty((len(X), self.n_outputs_))
+        step = _VALUES_PER_BLOCK // X.shape[1] + 1
+        per_target = self.network_.sizes[-1] // self.n_outputs_
+        for first in range(0, len(X), step):
+            rows = X[first : first + step]
+            outputs = self.network_.predict(self.units_.to_inputs(rows, self.network_.dtype))
+            forecasts[first : first + step] = self.units_.to_forecasts(
+                rows, outputs[:, ::per_target]
+            )
+        return forecasts[:, 0] if self._flat_target else forecasts
+
+    @property
+    def coefs_(self) -> list[NDArray[Any]]:
+        """Each layer's weights, shaped (inputs, outputs), in scaled units."""
+        return self.network_.coefs
+
+    @property
+    def intercepts_(self) -> list[NDArray[Any]]:
+        """Each layer's biases, in scaled units."""
+        return self.network_.intercepts
+
+    @property
+    def base_(self) -> LinearBase | None:
+        """The linear base, with `coef`, `intercept` and `predict`; or None."""
+        return self.units_.base
+
+    @property
+    def loss_curve_(self) -> list[float]:
+        """The rule's mean energy on the training rows, in scaled units, for each epoch."""
+        return self.curves_.energy
+
+    @property
+    def validation_loss_curve_(self) -> list[float]:
+        """The same on the last rows, for each epoch that held them out."""
+        return self.curves_.held_energy
+
+    def _rule(self) -> Rule:
+        raise NotImplementedError
+
+    def _hidden_sizes(self) -> tuple[int, ...]:
+        return checks.as_tuple(self.hidden_layer_sizes)
+
+    def _batch_size(self, n_rows: int) -> int:
+        if isinstance(self.batch_size, str):
+            return min(max(n_rows // 256, 32), 256)
+        return min(self.batch_size, n_rows)
+
+    def _best_constant(self, targets: NDArray[Any], weights: Floats) -> NDArray[Any]:
+        return np.asarray(weights @ targets / len(targets))
+
+    def _prepare(
+        self,
+        network: Network,
+        inputs: NDArray[Any],
+        targets: NDArray[Any],
+        rng: np.random.Generator,
+    ) -> None:
+        """A model's own work on the new network, before training."""
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, resume: bool, one_epoch: bool) -> Self:
+        before = vars(self).copy()
+        try:
+            self._train(X, y, sample_weight, resume and hasattr(self, "network_"), one_epoch)
+        except BaseException:  # an error or Ctrl-C leaves the model as it was
+            self.__dict__ = before
+            raise
+        return self
+
+    def _train(self, X: Any, y: Any, sample_weight: Any, resume: bool, one_epoch: bool) -> None:
+        checks.check_parameters(self, self._allowed)
+        X, y = checks.check_pairs(self, X, y, reset=not resume)
+        Y, weights = y.reshape(len(y), -1), checks.check_weights(sample_weight, len(y))
+        if not weights.all():
+            X, Y, weights = X[weights > 0], Y[weights > 0], weights[weights > 0]
+        mean_weight = weights.mean()
+        weights = weights / mean_weight
+        sizes = (X.shape[1], *self._hidden_sizes(), Y.shape[1] * self._rule().outputs_per_target)
+        stopping = Stopping(1) if one_epoch else self._stopping(len(X))
+        if resume:
+            self._take_up(sizes)
+        else:
+            bounded = self.output_activation != "identity"
+            self.units_ = Units.fit(X, Y, weights, self.scaling, self.linear_base, bounded)
+            dtype = np.float64 if self.solver == "lbfgs" else X.dtype
+            self.network_ = Network.zeros(sizes, self.activation, self.output_activation, dtype)
+            self.n_outputs_, self._flat_target = Y.shape[1], y.ndim == 1
+        network = self.network_
+        inputs = self.units_.inputs.apply(X, network.dtype)
+        targets = self.units_.to_targets(X, Y, network.dtype)
+        if self.base_ is not None and len(sizes) > 2:
+            self.units_ = self.units_.reaching(inputs)
+        if not resume:
+            seen = slice(len(X) - stopping.n_held)
+            self._initialize(inputs[seen], targets[seen], weights[seen])
+        trainer = Trainer(
+            network,
+            self._rule(),
+            self.progress_.memory,
+            self.solver,
+            self.learning_rate_init,
+            self.momentum,
+            self.alpha / mean_weight,
+            self._batch_size(len(X)),
+        )
+        curves = self._optimize(
+            trainer, Samples.of(inputs, targets, weights[:, None], network.dtype), stopping
+        )
+        self.curves_: Curves = Curves(*map(list.__add__, self.curves_, curves))
+        self.n_iter_ = len(curves.energy)
+
+    def _stopping(self, n_rows: int) -> Stopping:
+        n_held = math.ceil(self.validation_fraction * n_rows) if self.early_stopping else 0
+        n_held = min(n_held, n_rows - 1)
+        return Stopping(self.max_iter, self.tol, self.n_iter_no_change, n_held, self.error_margin)
+
+    def _take_up(self, sizes: tuple[int, ...]) -> None:
+        fitted = self.network_.sizes, self.network_.activation, self.network_.output_activation
+        asked = sizes, self.activation, self.output_activation
+        if asked != fitted:
+            raise ValueError(
+                f"The fitted network has the layers and activations {fitted}, and cannot go on as "
+                f"{asked}. Keep y's columns and these parameters, or fit with warm_start=False."
+            )
+        self.network_, self.progress_ = self.network_.copy(), replace(self.progress_)
+
+    def _initialize(self, inputs: NDArray[Any], targets: NDArray[Any], weights: Floats) -> None:
+        network, rng = self.network_, _generator(self.random_state)
+        # From a zero output layer, the model begins as its base, or as a constant target.
+        quiet = self.linear_base or not np.ptp(targets)
+        network.randomize(rng, zero_output=quiet)
+        if quiet:
+            level = self._before_activation(self._best_constant(targets, weights / weights.mean()))
+            network.intercepts[-1][:: network.sizes[-1] // self.n_outputs_] = level
+        self._prepare(network, inputs, targets, rng)
+        self.progress_ = Progress(new_memory(network, int(rng.integers(2**63))), Pace())
+        self.curves_ = Curves([], [], [])
+
+    def _before_activation(self, outputs: Any) -> Any:
+        inverse = _INVERSES.get(self.output_activation)
+        return outputs if inverse is None else inverse(np.clip(outputs, 1e-7, 1 - 1e-7))
+
+    def _optimize(self, trainer: Trainer, samples: Samples, stopping: Stopping) -> Curves:
+        if self.solver == "lbfgs":
+            return train_lbfgs(trainer, samples, stopping, self.verbose)
+        options = self.learning_rate, self.shuffle, self.verbose
+        curves = train_epochs(trainer, samples, stopping, self.progress_, *options)
+        if self.progress_.lowered_rate is not None:
+            warnings.warn(
+                f"Training diverged with learning_rate_init={self.learning_rate_init:g}, so it "
+                f"began again at a learning rate of {self.progress_.lowered_rate:g}.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
+        return curves
+
+
+def _generator(random_state: Any) -> np.random.Generator:
+    """Without a seed, draw a fresh one: NumPy's global state is never read or advanced."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31 - 1)
+    return np.random.default_rng(random_state)
