@@ -1,18 +1,58 @@
 """Bounded views of a panel's histories."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from skly.forecasting.panel import Panel
 
 Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
 
 
 def tails(panel: Panel, length: int) -> Floats:
     """The last values of each history as a row, with NaN before its start."""
+    return gather_tails(panel.values, panel, length)
+
+
+def gather_tails(source: Floats, panel: Panel, length: int) -> Floats:
+    """Like `tails`, from any array that has a row for each of the panel's values."""
     positions = panel.ends[:, None] + np.arange(-length, 0)
-    inside = positions >= panel.starts[:, None]
-    return np.where(inside, panel.values.take(positions, mode="clip"), np.nan)
+    rows = source.take(positions, axis=0, mode="clip")
+    rows[positions < panel.starts[:, None]] = np.nan
+    return rows
+
+
+def packed(panel: Panel, length: int, room: int = 0) -> Panel:
+    """A copy of each history's last values, end to end, each followed by ``room`` unknown ones."""
+    lengths = np.minimum(panel.lengths, length)
+    starts = np.cumsum(lengths + room) - lengths - room
+    shifts = np.repeat(panel.ends - lengths - starts, lengths + room)
+    positions = np.arange(len(shifts)) + shifts
+    values = panel.values.take(positions, mode="clip")
+    values[(starts + lengths)[:, None] + np.arange(room)] = np.nan
+    covariates = np.empty((len(values), 0))
+    if panel.covariates.shape[1]:
+        covariates = panel.covariates.take(positions, axis=0, mode="clip")
+    return Panel(values, starts, starts + lengths, covariates)
+
+
+def per_value(panel: Panel, figures: NDArray[Any]) -> NDArray[Any]:
+    """Repeat each history's figure along its stretch of a packed panel."""
+    return np.repeat(figures, np.diff(panel.starts, append=len(panel.values)), axis=0)
+
+
+def history_means(panel: Panel, source: Floats) -> Floats:
+    """For each stretch of a packed panel, the mean of what is known in ``source``."""
+    known = ~np.isnan(source)
+    sums = np.add.reduceat(np.where(known, source, 0.0), panel.starts)
+    return ratio(sums, np.add.reduceat(known, panel.starts, dtype=np.int64))
+
+
+def without_covariates(panel: Panel) -> Panel:
+    return replace(panel, covariates=panel.covariates[:, :0])
 
 
 def spread_sample(panel: Panel, size: int) -> Panel:
@@ -20,6 +60,12 @@ def spread_sample(panel: Panel, size: int) -> Panel:
     if len(panel) <= size:
         return panel
     return panel.take(np.linspace(0, len(panel) - 1, size).astype(np.int64))
+
+
+def known_mean(rows: Floats) -> Floats:
+    """The mean of the known values along the second axis, or zero where there are none."""
+    known = ~np.isnan(rows)
+    return ratio(np.where(known, rows, 0.0).sum(axis=1), known.sum(axis=1))
 
 
 def ratio(top: Floats, bottom: NDArray[np.number]) -> Floats:

@@ -1,0 +1,59 @@
+"""Widening or narrowing the intervals until they would have covered the data's own past."""
+
+import itertools
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from skly.forecasting.models.histories import Floats, ratio
+from skly.forecasting.models.holdout import Holdout
+from skly.forecasting.models.quantiles import GRID, MEDIAN, offsets_of
+
+_COVERAGES = 1 - 2 * np.array(GRID[:MEDIAN])
+# How far the logarithm of the right factor tends to lie from zero, and one trial from that.
+_PRIOR_SPREAD, _TRIAL_SPREAD = 0.15, 0.7
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Factors on the quantiles' distances from the median. By default, none."""
+
+    steps: Floats = field(default_factory=lambda: np.ones(1))
+    log_factors: Floats = field(default_factory=lambda: np.zeros((1, MEDIAN)))
+    """A row for each of the steps, and a column for each interval of the grid, widest first."""
+
+    @classmethod
+    def fit(cls, holdout: Holdout, grid: Floats) -> Self:
+        """From forecasts of the holdout, in up to four groups of steps."""
+        holdout = holdout.without_intermittent()  # their bounds lie on zero, whatever the factor
+        misses, offsets = (holdout.actuals - grid[..., MEDIAN])[..., None], offsets_of(grid)
+        arms = np.where(misses > 0, offsets[..., :MEDIAN:-1], -offsets[..., :MEDIAN])
+        needed = np.where(arms > 0, ratio(np.abs(misses), arms), np.nan)
+        edges = np.unique(np.round(np.geomspace(1, holdout.horizon + 1, 5)).astype(int))
+        steps, log_factors = [], []
+        for first, stop in itertools.pairwise(edges):
+            scores = needed[:, first - 1 : stop - 1].reshape(-1, MEDIAN)
+            scores = scores[~np.isnan(scores).any(axis=1)]
+            if len(scores):
+                steps.append((first + stop - 1) / 2)
+                log_factors.append(_shrunken(scores, min(holdout.trials(steps[-1]), len(scores))))
+        return cls(np.array(steps), np.array(log_factors)) if steps else cls()
+
+    def apply(self, grid: Floats) -> Floats:
+        """Calibrated quantiles, in order."""
+        steps, known = np.log(np.arange(1, grid.shape[1] + 1)), np.log(self.steps)
+        factors = np.exp([np.interp(steps, known, column) for column in self.log_factors.T])
+        factors = np.vstack([factors, np.ones(len(steps)), factors[::-1]]).T
+        return np.sort(grid[..., MEDIAN, None] + factors * offsets_of(grid), axis=-1)
+
+
+def _shrunken(scores: Floats, trials: float) -> Floats:
+    """The factors that would have covered, believed as far as the number of trials allows."""
+    places = np.minimum((_COVERAGES * len(scores)).astype(int), len(scores) - 1)
+    found = np.log(np.clip(np.sort(scores, axis=0)[places, np.arange(MEDIAN)], 0.01, 30.0))
+    common, variance = found[1], _TRIAL_SPREAD**2 / trials
+    belief = _PRIOR_SPREAD**2 / (_PRIOR_SPREAD**2 + variance)
+    if common**2 > 6 * variance:  # too far out for chance
+        belief = max(belief, 1 - 6 * variance / common**2)
+    return np.asarray(belief * common + trials / (trials + 100) * (found - common))

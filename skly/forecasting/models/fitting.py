@@ -1,0 +1,117 @@
+"""From a panel to a model: seasons, covariate effects, members, weights and calibration."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from skly.forecasting.models.calibration import Calibration
+from skly.forecasting.models.effects import Effects
+from skly.forecasting.models.ensemble import Ensemble, Member, spread_over_threads
+from skly.forecasting.models.histories import Floats, packed
+from skly.forecasting.models.holdout import Holdout
+from skly.forecasting.models.model import Model
+from skly.forecasting.models.quantiles import MEDIAN
+from skly.forecasting.models.recipes import Recipe, choose_recipes
+from skly.forecasting.models.rules import describe
+from skly.forecasting.models.seasons import choose_seasons
+from skly.forecasting.models.settings import Settings
+from skly.forecasting.models.smoothing import Smoothing
+from skly.forecasting.panel import Panel
+
+_MOST_VALUES = 2_000_000
+_LEAST_WEIGHT = 0.01
+# A later strategy must beat the default by this factor, since chance alone often lets it win.
+_MARGIN = 0.95
+
+
+class _Trial(NamedTuple):
+    recipe: Recipe
+    ensemble: Ensemble
+    grid: Floats
+    """Its forecasts of the holdout."""
+    error: float
+
+
+def fit_model(panel: Panel, settings: Settings) -> Model:
+    """Learn one model for all the histories of a panel.
+
+    Members first learn without each history's last values. Those decide the strategy, the
+    members' weights and the width of the intervals. The members then learn from everything.
+
+    Parameters
+    ----------
+    panel : Panel
+        Histories with at least one known value each.
+    settings : Settings
+        The forecaster's parameters.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> panel = Panel.from_lengths(np.arange(1.0, 15.0), np.array([14]))
+    >>> points, quantiles = fit_model(panel, Settings(horizon=3)).forecast(panel, 3, [0.1, 0.9])
+    >>> points.round(2)
+    array([[15., 16., 17.]])
+    """
+    panel = _training_sample(panel, settings.seed)
+    seasons = choose_seasons(panel, settings)
+    effects = Effects.fit(panel, seasons)
+    if effects:
+        panel = effects.remove_from_packed(panel)
+    recipes, reference = choose_recipes(panel, settings, seasons), Smoothing(seasons)
+
+    recipe, calibration = recipes[0], Calibration()
+    ensemble = Ensemble(reference, recipe.members, np.array(recipe.priors) / sum(recipe.priors))
+    holdout = Holdout.cut(panel, settings.horizon, min(seasons, default=1))
+    if holdout:
+        trials = [_try(recipe, reference, holdout, settings.n_jobs) for recipe in recipes]
+        best = np.argmin([trial.error / _MARGIN**place for place, trial in enumerate(trials)])
+        recipe, ensemble, grid, _ = trials[best]
+        calibration = Calibration.fit(holdout, grid)
+
+    members = spread_over_threads(lambda one: one.learn(panel), ensemble.members, settings.n_jobs)
+    return Model(
+        seasons,
+        recipe.strategy,
+        recipe.n_lags,
+        settings.point,
+        replace(ensemble, members=tuple(members)),
+        calibration,
+        effects,
+        own_mean=settings.regressor is not None,
+    )
+
+
+def _training_sample(panel: Panel, seed: int) -> Panel:
+    """A packed copy of bounded size, without the missing values at the ends."""
+    budget = _MOST_VALUES // (1 + panel.covariates.shape[1] // 4)
+    panel = panel.without_last(describe(panel).gaps)
+    length = max(budget // len(panel), budget // 100)
+    sizes = np.minimum(panel.lengths, length)
+    if sizes.sum() > budget:
+        order = np.random.default_rng(seed).permutation(len(panel))
+        panel = panel.take(np.sort(order[np.cumsum(sizes[order]) <= budget]))
+    return packed(panel, length)
+
+
+def _try(recipe: Recipe, reference: Smoothing, holdout: Holdout, n_jobs: int) -> _Trial:
+    """Train a recipe's members on the past, and blend them on the holdout."""
+    untrained = Ensemble(reference, recipe.members, np.array(recipe.priors))
+    outlook = reference.outlook(holdout.origins, holdout.horizon)
+
+    def train(member: Member) -> tuple[Member, Floats]:
+        member = member.learn(holdout.past)
+        return member, untrained.guarded(member, holdout.origins, outlook)
+
+    members, grids = zip(*spread_over_threads(train, recipe.members, n_jobs), strict=True)
+    weights = holdout.weigh(list(grids), untrained.weights)
+    kept = np.flatnonzero(weights >= _LEAST_WEIGHT)
+    weights = weights[kept] / weights[kept].sum()
+    grid = np.tensordot(weights, [grids[place] for place in kept], axes=1)
+    error = float(np.abs(holdout.errors(grid)[:, MEDIAN]).mean())
+    ensemble = Ensemble(reference, tuple(members[place] for place in kept), weights)
+    return _Trial(recipe, ensemble, grid, error)

@@ -1,0 +1,128 @@
+"""A member that learns from lag windows, and forecasts a block of steps at a time."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+from skly.forecasting.models.histories import Floats, Integers, packed, without_covariates
+from skly.forecasting.models.quantiles import GRID, offsets_of, widened
+from skly.forecasting.models.statics import Statics
+from skly.forecasting.models.windows import Singles, Source, View, Windows
+from skly.forecasting.panel import Panel
+
+_STEADY_REACH = 4096
+_FLOATS_PER_DRAW = 2**23
+
+
+class Draw(NamedTuple):
+    """Distinct windows in order of time, and which of them each draw gave."""
+
+    inputs: Singles
+    targets: Singles
+    weights: Floats
+    rows: Integers
+
+
+@dataclass
+class Lessons:
+    """The training windows of a panel, cut on demand so that memory stays bounded."""
+
+    member: "LagMember"
+    source: Source
+    facts: Floats
+
+    def __post_init__(self) -> None:
+        # Forecasts start from long histories, so the earliest origins teach little.
+        lengths = self.source.panel.lengths
+        least = np.minimum(np.maximum(lengths // 4, 2), self.member.view.lookback)
+        self.counts = np.maximum(lengths - least, 0)
+        self.available = int(self.counts.sum())
+        self.capacity = _FLOATS_PER_DRAW // (self.member.view.lookback + 3 * self.member.steps)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Draw:
+        """Draw series evenly, then origins with a leaning to the recent."""
+        series = rng.choice(np.flatnonzero(self.counts), count)
+        back = (self.counts[series] * rng.random(count) ** 1.3).astype(np.int64)
+        origins = self.source.panel.ends[series] - 1 - back
+        origins, firsts, rows = np.unique(origins, return_index=True, return_inverse=True)
+        return self._cut(series[firsts], origins, rows)
+
+    def everything(self, limit: int, rng: np.random.Generator) -> Draw:
+        """Each window once, or as many draws as the limit allows."""
+        limit = min(limit, self.capacity)
+        if self.available > limit:
+            return self.draw(limit, rng)
+        series, rows = (
+            np.repeat(np.arange(len(self.counts)), self.counts),
+            np.arange(self.available),
+        )
+        origins = (self.source.panel.ends - np.cumsum(self.counts))[series] + rows
+        return self._cut(series, origins, rows)
+
+    def _cut(self, series: Integers, origins: Integers, rows: Integers) -> Draw:
+        windows = self.member.windows(self.source, self.facts, series, origins)
+        return Draw(windows.inputs, windows.targets, windows.weights, rows)
+
+
+class Learner(Protocol):
+    def learn(self, lessons: Lessons) -> Self:
+        """A new learner that has also seen these."""
+
+    def predict(self, inputs: Singles) -> Floats:
+        """Shaped (window, step, grid), or with one figure in place of the grid."""
+
+
+@dataclass(frozen=True)
+class LagMember:
+    view: View
+    learner: Learner
+    steps: int
+    """The length of a block. Longer forecasts feed the medians back."""
+    statics: Statics
+    described: bool = True
+    """Whether the learner is also told how full and how variable each window is."""
+
+    def learn(self, panel: Panel) -> Self:
+        recent = packed(without_covariates(panel), int(panel.lengths.max()))
+        lessons = Lessons(self, Source.of(self.view, recent), self.statics.read(panel))
+        return replace(self, learner=self.learner.learn(lessons))
+
+    def forecast(self, panel: Panel, horizon: int) -> Floats:
+        blocks = -(-horizon // self.steps)
+        reach = max(self.view.reach, _STEADY_REACH if self.view.steady else 0)
+        recent = packed(without_covariates(panel), reach, room=blocks * self.steps)
+        source, facts = Source.of(self.view, recent), self.statics.read(panel)
+        series, block = np.arange(len(panel)), np.arange(self.steps)
+        for start in range(0, horizon, self.steps):
+            windows = self.windows(source, facts, series, recent.ends + start)
+            grid = _restored(windows, self.learner.predict(windows.inputs))
+            source.write((recent.ends + start)[:, None] + block, grid[..., grid.shape[-1] // 2])
+            if start == 0:
+                offsets = offsets_of(np.broadcast_to(grid, (*grid.shape[:2], len(GRID))))
+        medians = source.panel.values[recent.ends[:, None] + np.arange(horizon)]
+        grid = medians[..., None] + widened(offsets, horizon)
+        return source.centres[:, None, None] + source.scales[:, None, None] * grid
+
+    def windows(
+        self, source: Source, facts: Floats, series: Integers, origins: Integers
+    ) -> Windows:
+        count = facts.shape[1]
+        windows = source.cut(series, origins, self.steps, free=count + 2 * self.described)
+        if count:
+            windows.inputs[:, :count] = facts[series]
+        if self.described:
+            windows.inputs[:, count] = 2 * (windows.shares - 1)
+            relative_size = np.minimum(4 * windows.scales, 2.0) * windows.logged
+            windows.inputs[:, count + 1] = np.round(relative_size, 3)
+        return windows
+
+
+def _restored(windows: Windows, outputs: Floats) -> Floats:
+    """Outputs in the source's units. The limits keep a recursion that runs away finite."""
+    moves = windows.scales[:, None, None] * np.sort(outputs, axis=-1)
+    grid = windows.bases[..., None] + moves
+    if windows.logged.any():
+        logs = windows.bases[..., None] + np.clip(moves, -3.0, 3.0)
+        grid[windows.logged] = np.exp(np.minimum(logs[windows.logged], 600.0))
+    return np.fmax(np.fmin(grid, 1e270), -1e270)

@@ -1,0 +1,122 @@
+"""A fitted model: from histories to forecasts with quantiles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skly.forecasting.models.calibration import Calibration
+from skly.forecasting.models.effects import Effects
+from skly.forecasting.models.ensemble import Ensemble, spread_over_threads
+from skly.forecasting.models.histories import Floats, Integers
+from skly.forecasting.models.quantiles import MEDIAN, at_probabilities, mean_of
+from skly.forecasting.models.rules import Traits, describe
+from skly.forecasting.panel import Panel
+
+_FLOATS_PER_CHUNK = 2**22
+# After a longer gap the last lags say nothing more, and smoothing alone crosses it at once.
+_LONGEST_GAP = 1024
+
+
+@dataclass(frozen=True)
+class Model:
+    """What `fit_model` learnt. It holds nothing per series."""
+
+    seasons: tuple[int, ...]
+    strategy: str
+    n_lags: int
+    point: str | None
+    ensemble: Ensemble
+    calibration: Calibration
+    effects: Effects | None
+    own_mean: bool
+    """Whether the ensemble's centre is a mean already, as a regressor's prediction is."""
+
+    def forecast(
+        self,
+        panel: Panel,
+        horizon: int,
+        probabilities: Sequence[float] | Floats,
+        n_jobs: int = 1,
+    ) -> tuple[Floats, Floats]:
+        """Forecast each history from its own values and covariates alone.
+
+        Parameters
+        ----------
+        panel : Panel
+            Histories with at least one known value each.
+        horizon : int
+            The number of steps, which may exceed the fitted one.
+        probabilities : sequence of float
+            Each strictly between 0 and 1.
+        n_jobs : int
+            The number of threads. It does not change the result.
+
+        Returns
+        -------
+        points : ndarray of shape (histories, horizon)
+        quantiles : ndarray of shape (histories, horizon, probabilities)
+        """
+        levels, traits = np.asarray(probabilities, np.float64), describe(panel)
+        points = np.empty((len(panel), horizon))
+        quantiles = np.empty((len(panel), horizon, len(levels)))
+
+        def fill(chunk: tuple[Integers, int]) -> None:
+            rows, lead = chunk
+            own = Traits(*(trait[rows] for trait in traits))
+            known = panel.take(rows).without_last(own.gaps)
+            both = self._forecast_known(known, lead, horizon, own, levels)
+            if lead:
+                both = both[np.arange(len(rows))[:, None], own.gaps[:, None] + np.arange(horizon)]
+            points[rows], quantiles[rows] = both[..., 0], both[..., 1:]
+
+        spread_over_threads(fill, self._chunks(panel, traits.gaps, horizon), n_jobs)
+        return points, quantiles
+
+    def _chunks(self, panel: Panel, gaps: Integers, horizon: int) -> list[tuple[Integers, int]]:
+        """Groups of bounded size, each with the extra steps that span its histories' last gaps."""
+        leads = (2 ** np.ceil(np.log2(gaps + 1))).astype(np.int64) - 1
+        reach = min(int(panel.lengths.max(initial=0)), max(4096, 4 * max(self.seasons, default=1)))
+        columns = 1 + panel.covariates.shape[1]
+        if self.effects:
+            reach, columns = max(reach, self.effects.span), columns + len(self.effects.terms)
+        chunks = []
+        for lead in np.unique(leads).tolist():
+            rows = np.flatnonzero(leads == lead)
+            size = _FLOATS_PER_CHUNK // (reach * columns + (horizon + lead) * (32 + columns)) + 1
+            chunks += [(rows[first : first + size], lead) for first in range(0, len(rows), size)]
+        return chunks
+
+    def _forecast_known(
+        self, panel: Panel, lead: int, horizon: int, traits: Traits, levels: Floats
+    ) -> Floats:
+        """The point, then the quantiles, of histories that end on a known value."""
+        horizon += lead
+        if self.effects:
+            panel, stretch, shift = self.effects.remove(panel, horizon)
+        ensemble = self.ensemble if lead < _LONGEST_GAP else replace(self.ensemble, members=())
+        grid, outlook = ensemble.forecast(panel, horizon)
+        grid, smoothed = self.calibration.apply(grid), outlook.means
+        if self.effects:
+            grid, smoothed = (
+                grid * stretch[..., None] + shift[..., None],
+                smoothed * stretch + shift,
+            )
+        floors = np.where(traits.floored, 0.0, -np.inf)[:, None, None]
+        point = np.maximum(
+            self._point(np.maximum(grid, floors), smoothed, traits)[..., None], floors
+        )
+        quantiles = np.maximum(at_probabilities(grid, levels), floors)
+        # A mean may lie beyond a bound, but a bound that excludes its forecast helps nobody.
+        quantiles = np.where(levels < 0.5, np.minimum(quantiles, point), quantiles)
+        quantiles = np.where(levels > 0.5, np.maximum(quantiles, point), quantiles)
+        return np.concatenate([point, quantiles], axis=-1)
+
+    def _point(self, grid: Floats, smoothed: Floats, traits: Traits) -> Floats:
+        wants_mean = traits.intermittent | (self.point == "mean")
+        if self.own_mean or self.point == "median" or not wants_mean.any():
+            return grid[..., MEDIAN]
+        # Where most values are zero, the mean lies in a tail that the grid does not resolve.
+        sparse = traits.floored & (traits.zero_shares > 0.5)
+        means = np.where(sparse[:, None], smoothed, mean_of(grid))
+        return np.where(wants_mean[:, None], means, grid[..., MEDIAN])
