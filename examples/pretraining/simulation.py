@@ -1,0 +1,243 @@
+"""Simulated series: all that the pretrained networks ever see.
+
+A series is a trend, a level that wanders and jumps, cycles, seasons and noise, each drawn over
+wide ranges in units of one step's disturbance. Some are then made multiplicative, or counts.
+"""
+
+import math
+
+import numba
+import numpy as np
+
+# Periods, their share, the histories' least and greatest length, the longest horizon, and
+# the pace: how far a trend moves in one step. Coarser calendars have a faster pace.
+CALENDARS = [
+    ((), 0.15, 6, 50, 8, 1.0),
+    ((), 0.08, 20, 256, 60, 0.2),
+    ((4,), 0.17, 8, 140, 10, 0.5),
+    ((12,), 0.28, 16, 256, 24, 0.22),
+    ((7,), 0.08, 14, 256, 60, 0.05),
+    ((7, 365), 0.03, 730, 1460, 120, 0.03),
+    ((52,), 0.04, 56, 400, 52, 0.08),
+    ((24,), 0.03, 48, 384, 72, 0.04),
+    ((24, 168), 0.08, 340, 1100, 96, 0.03),
+    (None, 0.06, 2, 12, 2, 0.15),  # any other period; lengths and horizon count its cycles
+]
+
+
+def draw_calendar(rng):
+    shares = np.array([calendar[1] for calendar in CALENDARS])
+    seasons, _, shortest, longest, horizon, pace = CALENDARS[rng.choice(len(shares), p=shares)]
+    if seasons is None:
+        period = round(math.exp(rng.uniform(math.log(2), math.log(150))))
+        longest, horizon = max(longest * period, 150), max(horizon * period, 20)
+        return (period,), shortest * period, longest, horizon, pace * (12 / period) ** 0.5
+    return seasons, shortest, longest, horizon, pace
+
+
+def simulate(rng, n_series):
+    """Series of one calendar: their seasons, histories padded with NaN on the left, and futures."""
+    seasons, shortest, longest, horizon, pace = draw_calendar(rng)
+    middle = rng.beta(1.5, 1.5, n_series)
+    lengths = np.round(shortest * (longest / shortest) ** middle).astype(np.int64)
+    rows = np.full((n_series, longest + horizon), np.nan)
+    periods = np.array(seasons, dtype=np.int64)
+    for_each_series(rng, rows, longest - lengths, periods, pace)
+    return seasons, rows[:, :longest], rows[:, longest:]
+
+
+@numba.njit(cache=True)
+def for_each_series(rng, rows, starts, periods, pace):
+    for i, start in enumerate(starts):
+        rows[i, start:] = one_series(rng, rows.shape[1] - start, periods, pace)
+
+
+@numba.njit
+def between(rng, low, high):
+    """Log-uniform."""
+    return low * (high / low) ** rng.random()
+
+
+@numba.njit
+def one_series(rng, n, periods, pace):
+    kind = rng.random()
+    if kind < 0.03:
+        return observe(rng, np.cumsum(rng.standard_normal(n)), np.zeros(n), pace)
+    if kind < 0.05:
+        return observe(rng, rng.standard_normal(n), np.zeros(n), pace)
+
+    # The noise's share runs from none to nearly all, and is smaller on coarse calendars.
+    noise_ratio = math.exp(rng.normal(-0.5 - 0.9 * math.log(max(pace, 0.1)), 1.3))
+    wander = 1 / math.hypot(1, noise_ratio)
+    loudness = volatility(rng, n)
+    slow = wander * (trend(rng, n, pace) + level(rng, loudness))
+    fast = wander * noise_ratio * noise(rng, loudness)
+    if rng.random() < 0.3:
+        slow += wander * between(rng, 0.3, 1.5) * cycle(rng, n, pace)
+    if len(periods) and rng.random() < (0.65 if pace > 0.1 else 0.85):
+        size = between(rng, 0.3, 6) if pace > 0.1 else between(rng, 0.4, 30)
+        swings = size * season(rng, n, periods[0], size)
+        if len(periods) > 1 and rng.random() < 0.75:
+            swings = with_second_season(rng, swings, periods, size)
+        if rng.random() < 0.25:  # busy phases are noisy phases
+            fast *= np.exp(rng.uniform(0, 0.5) * swings / size)
+        fast += swings
+    return observe(rng, slow, fast, pace)
+
+
+@numba.njit
+def volatility(rng, n):
+    out, change = np.ones(n), between(rng, 0.1, 0.9) / math.sqrt(n)
+    if rng.random() < 0.6:
+        out = np.exp(np.cumsum(rng.standard_normal(n) * change + rng.normal(-0.1, 0.3) / n))
+    return out / out.mean()
+
+
+@numba.njit
+def shocks(rng, loudness):
+    """Gaussian, with a share of large and perhaps one-sided ones."""
+    out = rng.standard_normal(len(loudness))
+    if rng.random() < 0.65:
+        rate, size, lean = between(rng, 0.01, 0.2), between(rng, 1.8, 5), rng.normal(0, 0.6)
+        for _ in range(rng.poisson(rate * len(out))):
+            out[int(rng.random() * len(out))] = size * (rng.standard_normal() + lean)
+    return out * loudness
+
+
+@numba.njit
+def trend(rng, n, pace):
+    """A drift that may change at times, plus a slope that wanders about it."""
+    strength = pace * between(rng, 0.5, 2.5) * (rng.random() < 0.85)
+    drift = strength * rng.normal(0.6, 0.8)
+    memory = math.exp(-pace / between(rng, 1, 15))
+    spread = pace**0.75 * between(rng, 0.15, 1.3) * (rng.random() < 0.6)
+    turn = pace / between(rng, 6, 60) * (rng.random() < 0.6)
+    fading = math.exp(-pace / between(rng, 8, 80)) if rng.random() < 0.35 else 1.0
+    slopes, slope = rng.standard_normal(n), spread * rng.standard_normal()
+    renewal = spread * math.sqrt(1 - memory**2)
+    next_turn = rng.standard_exponential() / max(turn, 1e-9)
+    for t in range(n):
+        if t > next_turn:
+            drift = strength * rng.normal(0.3, 0.8)
+            next_turn += rng.standard_exponential() / turn
+        drift, slope = drift * fading, memory * slope + renewal * slopes[t]
+        slopes[t] = drift + slope
+    return np.cumsum(slopes)
+
+
+@numba.njit
+def level(rng, loudness):
+    """A walk, perhaps with momentum, a pull towards its mean, and jumps."""
+    out, n = shocks(rng, loudness), len(loudness)
+    momentum = rng.uniform(0, 0.7) if rng.random() < 0.35 else 0.0
+    memory = 1 - between(rng, 0.01, 0.35) if rng.random() < 0.35 else 1.0
+    change = position = 0.0
+    for t in range(n):
+        change = momentum * change + (1 - momentum**2) ** 0.5 * out[t]
+        out[t] = position = memory * position + change
+    if rng.random() < 0.15:
+        for _ in range(1 + rng.poisson(0.7)):
+            out[int(rng.random() * n) :] += rng.standard_normal() * between(rng, 3, 15)
+    return out
+
+
+@numba.njit
+def noise(rng, loudness):
+    out = shocks(rng, loudness)
+    memory = rng.uniform(-0.3, 0.8) if rng.random() < 0.4 else 0.0
+    for t in range(1, len(out)):
+        out[t] = memory * out[t - 1] + math.sqrt(1 - memory**2) * out[t]
+    return out
+
+
+@numba.njit
+def cycle(rng, n, pace):
+    """An oscillation whose phase wanders, such as a business cycle."""
+    period = max(between(rng, 3, 12) / max(pace, 0.08) * between(rng, 0.5, 1.5), 3.0)
+    damping = math.exp(-1 / (period * between(rng, 0.3, 3)))
+    out = rng.standard_normal(n + 30)
+    first, second = 2 * damping * math.cos(2 * math.pi / period), -(damping**2)
+    for t in range(2, len(out)):
+        out[t] += first * out[t - 1] + second * out[t - 2]
+    return out[30:] / out[30:].std() * math.sqrt(period / 4)
+
+
+@numba.njit
+def shape(rng, period, smoothness):
+    """One cycle with a mean of 0 and a deviation of 1."""
+    out = rng.standard_normal(period)
+    if smoothness > 0:
+        for _ in range(2):
+            value = 0.0
+            for t in range(-period, period):  # the first lap only warms up
+                value += (out[t] - value) / (1 + smoothness)
+                if t >= 0:
+                    out[t] = value
+    return (out - out.mean()) / out.std()
+
+
+@numba.njit
+def season(rng, n, period, size):
+    """A profile whose shape and strength may drift."""
+    smoothness = period * between(rng, 0.02, 0.3) * (rng.random() < (0.6 if period < 20 else 0.95))
+    profile = shape(rng, period, smoothness)
+    if rng.random() < 0.3:
+        for _ in range(1 + rng.poisson(0.7)):
+            profile[int(rng.random() * period)] += rng.normal(0.3, 1) * 2
+        profile = (profile - profile.mean()) / profile.std()
+    change = between(rng, 0.08, 0.7) / max(size, 1) ** 0.8 * (rng.random() < 0.7)
+    memory = 1 - between(rng, 0.01, 0.6)
+    strength, swell = 0.0, between(rng, 0.02, 0.15) / math.sqrt(period) * (rng.random() < 0.5)
+    swell /= max(size / 5, 1)
+    out, departure = rng.standard_normal(n), np.zeros(period)
+    old, new = departure, departure
+    for t in range(n):
+        phase = t % period
+        if phase == 0 and change > 0:
+            old, new = new, memory * new + change * shape(rng, period, smoothness / 2)
+        strength += swell * out[t]
+        blend = phase / period if period >= 20 else 1.0
+        out[t] = math.exp(strength) * profile[phase] + (1 - blend) * old[phase] + blend * new[phase]
+    return out
+
+
+@numba.njit
+def with_second_season(rng, swings, periods, size):
+    """Days of the week that differ in level and in shape, or a season of its own."""
+    short, long, n = periods[0], periods[1], len(swings)
+    share = between(rng, 0.1, 1.2)
+    if long % short or rng.random() < 0.25:
+        return swings + share * size * season(rng, n, long, share * size)
+    days = 0.2 * rng.standard_normal(long // short)
+    days[0] += rng.uniform(0.5, 1.2)
+    days[1] += rng.uniform(0.5, 1.2)
+    other = size * (shape(rng, short, short / 10) * rng.random() + rng.normal(-0.7, 0.7))
+    flattening, offset = min(share, 0.8) * rng.random(), int(rng.random() * long)
+    for t in range(n):
+        day = days[(t + offset) % long // short]
+        swings[t] += day * (share * other[t % short] - flattening * swings[t])
+    return swings
+
+
+@numba.njit
+def observe(rng, slow, fast, pace):
+    """Give the sum a size and an origin: multiplicative, additive, in between, or counted."""
+    total = slow + fast
+    unit = min(between(rng, 0.008, 0.35), rng.uniform(1.5, 4.5) / (total.max() - total.min()))
+    kind = rng.random()
+    if kind < 0.45:
+        return np.exp(unit * (total - total[0]))
+    if kind < 0.62:
+        base = 1 + unit * (slow - slow.min())
+        return base * np.exp(unit * fast / base.mean() ** 0.5)
+    if kind < 0.88:
+        return 1 + unit * (total - total.min()) - 0.8 * rng.random()
+    if kind < 0.94 or pace > 0.6:
+        return total + rng.normal(0, 10)
+    rate = between(rng, 0.05, 30) * np.exp(unit * (total - total.mean()))
+    size = between(rng, 1, 20) if rng.random() < 0.3 else 0.0
+    for t in range(len(total)):
+        total[t] = rng.poisson(rate[t])
+        if size > 0 and total[t] > 0:
+            total[t] = math.ceil(size * rng.gamma(2 * total[t], 0.5))
+    return total

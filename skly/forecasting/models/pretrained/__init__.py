@@ -1,0 +1,1 @@
+"""The member that learned from simulated series, and goes on learning from real ones."""
