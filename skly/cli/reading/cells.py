@@ -1,0 +1,155 @@
+"""From a file's bytes to a grid of cells, indexed by the row numbers that the user sees."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+
+import charset_normalizer
+import pandas as pd
+
+from skly._extras import needs_extra
+from skly.cli.reading.options import ReadOptions
+
+TOP_ROWS = 200
+"""The layout is judged from this many rows."""
+NO_SEPARATOR = "\x1f"
+MAX_COLUMNS = 16_384  # as in Excel
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells, as text. Only Parquet has named columns already, and keeps its times and floats."""
+
+    cells: pd.DataFrame
+    separator: str | None = None
+    """None where the format stores numbers as numbers."""
+    has_names: bool = False
+
+
+def read_grid(data: bytes, options: ReadOptions) -> Grid:
+    """Tell the format from the content, since standard input has no name."""
+    if data.startswith(b"PAR1"):
+        grid = _read_parquet(data)
+    elif data.startswith(_WORKBOOK_SIGNATURES):
+        grid = _read_workbook(data, options)
+    else:
+        grid = _read_text(data)
+    grid.cells.index = pd.RangeIndex(1, len(grid.cells) + 1)
+    return grid
+
+
+def _read_text(data: bytes) -> Grid:
+    # The library ranks by likeness to prose, which says nothing of a table, so order decides.
+    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    decoded = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise ValueError(
+            "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet. "
+            "Export it as one of those."
+        )
+    if not text or text.isspace():
+        raise ValueError("The file is empty. Export it again.")
+    stream = io.StringIO(text, newline=None)
+    try:
+        separator, width = _find_separator(list(islice(stream, TOP_ROWS)))
+        stream.seek(0)
+        cells = pd.read_csv(
+            stream,
+            sep=separator,
+            names=range(width),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+        )
+    except (csv.Error, pd.errors.ParserError) as error:
+        cause = str(error).rpartition("error: ")[2].strip()
+        raise ValueError(
+            f"The rows do not form a table ({cause}). Look for a stray separator or quote."
+        ) from error
+    return Grid(cells, separator)
+
+
+def _find_separator(lines: list[str]) -> tuple[str, int]:
+    """Take the separator that splits most lines alike, and count the columns.
+
+    A tie goes against the comma, which may be a decimal mark. ``csv.Sniffer`` prefers it.
+    """
+    widths = {
+        separator: [len(row) for row in csv.reader(lines, delimiter=separator)]
+        for separator in "\t;|,"
+    }
+    alike = {
+        separator: max(Counter(n for n in counts if n > 1).values(), default=0)
+        for separator, counts in widths.items()
+    }
+    separator = max(alike, key=alike.__getitem__)
+    if not alike[separator] or _is_one_column(lines):
+        return NO_SEPARATOR, 1
+    if max(widths[separator]) > MAX_COLUMNS:
+        raise ValueError(f"The file has over {MAX_COLUMNS:,} columns. Give each time a row.")
+    return separator, max(widths[separator])
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Whether most lines are one number each, whose comma cannot be a separator."""
+    lines = [line for line in lines if line.strip()]
+    is_number = [bool(re.fullmatch(r"-?[\d.]+(,\d+)?\s*", line)) for line in lines]
+    return 2 * sum(is_number) > len(lines) and "," not in lines[max(is_number.index(True) - 1, 0)]
+
+
+def _read_workbook(data: bytes, options: ReadOptions) -> Grid:
+    from python_calamine import CalamineError
+
+    try:
+        with pd.ExcelFile(io.BytesIO(data), engine="calamine") as book:
+            names = book.sheet_names
+            wanted = [name for name in names if options.sheet in (None, name)]
+            sheets = (
+                wanted
+                and pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False).values()
+            )
+    except CalamineError as error:
+        raise ValueError(f"The workbook cannot be read ({error}). Export it again.") from error
+    tables = list(filter(_holds_a_series, sheets)) or list(sheets)
+    if len(tables) != 1:
+        raise ValueError(f"Choose one of the workbook's sheets with --sheet: {', '.join(names)}.")
+    return Grid(tables[0].map(_as_text, decimal=options.decimal or ".").astype(object))
+
+
+def _holds_a_series(sheet: pd.DataFrame) -> bool:
+    has_digit = sheet.head(TOP_ROWS).map(lambda cell: str(cell)[:1].isdigit())
+    return bool(has_digit.any(axis=1).sum() >= 3)
+
+
+def _as_text(cell: object, decimal: str) -> str:
+    """Spell a stored value exactly, since one column may hold both values and text."""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    return str(cell)
+
+
+def _read_parquet(data: bytes) -> Grid:
+    with needs_extra("parquet", "Reading Parquet"):
+        import pyarrow
+    try:
+        table = pd.read_parquet(io.BytesIO(data))
+    except (pyarrow.ArrowException, OSError) as error:
+        raise ValueError(f"The Parquet file cannot be read ({error}). Export it again.") from error
+    is_row_count = table.index.name is None and table.index.dtype.kind == "i"
+    table = table.reset_index(drop=is_row_count)
+    cells = {str(name): _typed_or_text(column) for name, column in table.items()}
+    return Grid(pd.DataFrame(cells), has_names=True)
+
+
+def _typed_or_text(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "fM":
+        return column
+    return column.astype(str).astype(object).where(column.notna(), "")

@@ -1,0 +1,160 @@
+"""Where the table lies in a grid: below titles and headers, above totals and notes."""
+
+import numpy as np
+import pandas as pd
+
+from skly.cli.reading import vocabulary
+from skly.cli.reading.cells import TOP_ROWS, Grid
+from skly.cli.reading.column import Column, is_missing, mostly
+from skly.cli.reading.stamps import are_dates, holds_dates
+from skly.forecasting.notices import notify
+
+_STARTS_WITH_DIGIT = r"\W*\d"
+_MAX_HEADER_ROWS = 3
+_KEY_COLUMNS = 30
+
+
+def find_columns(grid: Grid) -> list[Column]:
+    """Cut out the rows of data, and name the columns."""
+    if grid.has_names:
+        if grid.cells.empty:
+            raise _no_data()
+        return [Column(name, cells) for name, cells in grid.cells.items()]
+    cells = _without_blank_rows(grid.cells)
+    top = _stripped(cells.head(TOP_ROWS))
+    key = _find_key(top)
+    start = _find_start(top, key)
+    header = _header_rows(top.iloc[:start])
+    body = _without_footer(cells.iloc[start:], key)
+    if body.empty:
+        raise _no_data()
+    names = _name_columns(header, key) if len(header) else [""] * cells.shape[1]
+    columns = [
+        Column(name or f"column {place + 1}", body[place]) for place, name in enumerate(names)
+    ]
+    named = [place for place, name in enumerate(names) if name]
+    if named and grid.separator:
+        _refuse_overflow(columns[named[-1] + 1 :])
+    return columns
+
+
+def _no_data() -> ValueError:
+    return ValueError("The file has no rows with dates or numbers. Export it again.")
+
+
+def _stripped(cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.map(str.strip).astype(object)
+
+
+def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    blank = cells.index
+    for _, column in cells.items():
+        blank = blank[[not cell or cell.isspace() for cell in column.to_numpy()[blank - 1]]]
+    if len(blank) == len(cells):
+        raise _no_data()
+    if cells.shape[1] == 1:  # the empty row of a lone column may be a missing value
+        filled = cells.index.difference(blank)
+        return cells.loc[filled[0] : filled[-1]]
+    return cells.drop(blank) if len(blank) else cells
+
+
+def _look_like_values(cells: pd.Series) -> pd.Series:
+    """Be lenient, so that a mistyped row is refused later and not taken for a header."""
+    is_mostly_digits = cells.str.count(r"\d") > cells.str.len() / 2
+    return cells.str.match(_STARTS_WITH_DIGIT).astype(bool) | is_mostly_digits | are_dates(cells)
+
+
+def _find_key(top: pd.DataFrame) -> int:
+    """Find the column that best tells data from titles: dates, or else numbers."""
+    lower = top.iloc[len(top) // 4 :, :_KEY_COLUMNS]
+    columns = {place: Column("", cells) for place, cells in lower.items()}
+    for holds_values in (holds_dates, lambda c: mostly(c.sample.str.match(_STARTS_WITH_DIGIT))):
+        for place, column in columns.items():
+            if holds_values(column):
+                return int(place)
+    raise _no_data()
+
+
+def _find_start(top: pd.DataFrame, key: int) -> int:
+    """Find the first full row of values, then take in the sparser ones above it."""
+    has_key = _look_like_values(top[key]).to_numpy()
+    has_digit = top.iloc[:, :_KEY_COLUMNS].map(lambda cell: any(map(str.isdigit, cell)))
+    counts = has_digit.sum(axis=1).to_numpy()
+    is_full = has_key & (counts >= counts[has_key].mean().round())
+    is_gap = is_missing(top[key]).to_numpy() & (counts > 0)
+    if top.shape[1] == 1:  # no other cell tells a bad value from a header, but its place does
+        is_odd = is_missing(top[key]) | has_digit[key] | top[key].str.lower().str.endswith("inf")
+        is_gap = (is_odd & (top[key].shift(fill_value="") != "")).to_numpy()
+    is_data = has_key | is_gap
+    start = int((is_full & np.append(is_data[1:], True)).argmax())
+    # The top row is a header unless it is as full as the data. It may be "2024 sales", or ",0".
+    while start > 1 and is_data[start - 1]:
+        start -= 1
+    return 0 if start == 1 and are_dates(top[key].head(1)).all() else start
+
+
+def _header_rows(above: pd.DataFrame) -> pd.DataFrame:
+    """Take the rows next above the data, up to an empty row or a title."""
+    above = above[(above != "").any(axis=1)].tail(_MAX_HEADER_ROWS)
+    if above.empty:
+        return above
+    adjacent = above.index - above.index[-1] == pd.RangeIndex(1 - len(above), 1)
+    is_title = (above != "").sum(axis=1) == 1
+    is_title.iloc[-1] = False
+    return above[adjacent & ~is_title]
+
+
+def _name_columns(header: pd.DataFrame, key: int) -> list[str]:
+    """Name by the most telling row, and by the others too where its names repeat."""
+    known = (*vocabulary.TIME, vocabulary.CLOSE)
+
+    def merit(row: int) -> tuple[int, bool, int]:
+        labels = set(header.loc[row]) - {""}
+        return len(labels), any(word.search(x) for word in known for x in labels), row
+
+    main = max(header.index, key=merit)
+    names = header.loc[main]
+    groups = header.where(header != "").T.ffill().T.fillna("")
+    groups.loc[main] = names
+    joined = groups.apply(lambda labels: " ".join(filter(None, dict.fromkeys(labels))))
+    unclear = (names.duplicated(keep=False) | (names == "")) & (header != "").any()
+    names = names.mask(unclear, joined)
+    last = header.iloc[-1]
+    if last[key] and (last != "").sum() == 1:  # pandas gives the index's name a row of its own
+        names[key] = last[key]
+    repeats = names.duplicated(keep=False) & (names != "")
+    return [
+        " ".join(name.split()) + (f" (column {place + 1})" if repeats[place] else "")
+        for place, name in names.items()
+    ]
+
+
+def _without_footer(body: pd.DataFrame, key: int) -> pd.DataFrame:
+    """Leave out totals and notes at the end."""
+    bottom = _stripped(body.tail(20))
+    others = bottom.drop(columns=key)
+    is_total = bottom.map(lambda cell: bool(vocabulary.TOTAL.match(cell))).any(axis=1)
+    is_dated = are_dates(bottom[key])
+    if mostly(is_dated):
+        is_note = ~others.map(lambda cell: cell[:1].isdigit()).any(axis=1)
+    else:
+        is_note = (others == "").all(axis=1) & ~is_missing(bottom[key]) & (body.shape[1] > 1)
+    is_footer = (is_total & ~is_dated) | (is_note & ~_look_like_values(bottom[key]))
+    footer = bottom[is_footer[::-1].cummin()[::-1]]
+    notify(
+        len(footer),
+        "row at the end is not data|rows at the end are not data",
+        (f'row {row}: "{" ".join(cells).strip()[:40]}"' for row, cells in footer.iterrows()),
+        "Totals and notes are left out.",
+    )
+    return body.iloc[: len(body) - len(footer)]
+
+
+def _refuse_overflow(beyond_header: list[Column]) -> None:
+    """A number past the header's end is most likely half of one such as 1,234.5."""
+    for column in beyond_header:
+        numeric = column.cells.str.match(_STARTS_WITH_DIGIT).astype(bool)
+        if numeric.any():
+            column.refuse(
+                numeric, "has no header. Name the column, or quote the numbers that hold commas."
+            )

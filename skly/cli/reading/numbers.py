@@ -1,0 +1,133 @@
+"""Numbers as people write them, in one format for a whole column."""
+
+import re
+import unicodedata
+
+import numpy as np
+import pandas as pd
+
+from skly.cli.reading.cells import NO_SEPARATOR
+from skly.cli.reading.column import Column, is_missing, mostly
+from skly.forecasting.notices import notify
+
+_OTHER_MARK = {".": ",", ",": "."}
+_GROUP_MARKS = " '\N{RIGHT SINGLE QUOTATION MARK}_"
+_AROUND_DIGITS = r"^[-+( ]*([^\d.,()+-]*(?:(?<=\w)\.)?).*\d([^\d()-]*)[-) ]*$"
+_LOCAL_CURRENCIES = ("kr", "fr", "sfr", "rs", "rp")
+
+
+def holds_numbers(column: Column) -> bool:
+    """Whether most cells are numbers, in any format."""
+    if holds_plain_numbers(column):
+        return True
+    text = _bare(column.sample)
+    return any(mostly(text.str.fullmatch(_number(mark))) for mark in _OTHER_MARK)
+
+
+def holds_plain_numbers(column: Column) -> bool:
+    """Whether most cells are numbers as a program would write them."""
+    return mostly(pd.to_numeric(column.sample, errors="coerce").notna())
+
+
+def holds_whole_numbers(column: Column) -> bool:
+    return mostly(column.sample.str.fullmatch(r"-?\d+(?:\.0)?"))
+
+
+def read_numbers(column: Column, decimal: str | None, separator: str | None) -> pd.Series:
+    """Give floats, with NaN for the missing, or refuse a cell by its row."""
+    numbers = _read_plain(column, decimal)
+    if numbers is None:
+        text = _bare(column.cells[~is_missing(column.cells)])
+        decimal = decimal or _find_decimal_mark(column, text, separator)
+        fits = text.str.fullmatch(_number(decimal))
+        if not fits.all():
+            column.refuse(
+                ~fits,
+                f'is not a number with "{decimal}" as its decimal mark (--decimal). '
+                "Correct it, or empty the cell.",
+            )
+        plain = str.maketrans(decimal, ".", _OTHER_MARK[decimal] + _GROUP_MARKS)
+        numbers = text.str.translate(plain).astype(float).reindex(column.cells.index)
+    if np.isinf(numbers).any():
+        column.refuse(np.isinf(numbers), "is infinite. Correct it, or empty the cell.")
+    return numbers
+
+
+def _read_plain(column: Column, decimal: str | None) -> pd.Series | None:
+    """The quick way, for a column that leaves no doubt."""
+    cells = column.cells
+    if cells.dtype != object:
+        return cells.astype(float)
+    is_in_doubt = not decimal and column.sample.str.fullmatch(_number(",")).all()
+    if decimal == "," or (is_in_doubt and "." in "".join(cells)):
+        return None
+    try:
+        return cells.mask(cells == "").astype(float)
+    except ValueError:
+        return None
+
+
+def _number(decimal: str) -> str:
+    """Digits in groups of three, or of two as in India, or in none."""
+    mark = f"[{_OTHER_MARK[decimal]}{_GROUP_MARKS}]"
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{mark}\d{{3}})+|[1-9]\d?(?:{mark}\d\d)+{mark}\d{{3}})"
+    return rf"[-+]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+
+
+def _bare(cells: pd.Series) -> pd.Series:
+    """Take off the column's unit, and put every minus sign in front."""
+    text = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.strip()
+    for unit in _units(text):
+        text = text.str.replace(rf"^([-+(]?) *{unit} *| *{unit} *(?=[-)]?$)", r"\1", regex=True)
+    return text.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)
+
+
+def _units(text: pd.Series) -> list[str]:
+    """Find the commonest currency before the digits, and the commonest unit after them.
+
+    Other letters must be on most cells to be a unit. On a few, they are a mistake.
+    """
+    around = text.head(1000).str.extract(_AROUND_DIGITS).dropna()
+    units = []
+    for side, affixes in around.items():
+        affixes = affixes.str.strip()
+        for unit in affixes[affixes != ""].mode().head(1):
+            is_usual = mostly(affixes == unit)
+            if _has_currency_sign(unit) or (is_usual and (side == 1 or _names_currency(unit))):
+                units.append(re.escape(unit))
+    return [unit for unit in units if unit.strip("\\.,")]
+
+
+def _has_currency_sign(unit: str) -> bool:
+    return any(unicodedata.category(sign) == "Sc" for sign in unit)
+
+
+def _names_currency(unit: str) -> bool:
+    from babel.numbers import is_currency
+
+    return unit.lower().rstrip(".") in _LOCAL_CURRENCIES or is_currency(unit)
+
+
+def _find_decimal_mark(column: Column, text: pd.Series, separator: str | None) -> str:
+    """Take the mark that fits most cells. Only numbers such as 1.234 or 1,234 fit both."""
+    point, comma = (text.str.fullmatch(_number(mark)).sum() for mark in ".,")
+    marked = text.str.contains("[.,]")
+    if point != comma or point < len(text) or not marked.any():
+        return "," if comma > point else "."
+    has_point = text.str.contains(".", regex=False).any()
+    if separator is None and has_point:
+        return "."
+    # Commas between cells go with a decimal point, unless 987 stands beside 1.012.
+    is_usual = separator == "," or (separator == NO_SEPARATOR and has_point)
+    if not is_usual or (has_point and text.str.fullmatch(r"-?\d{3}").any()):
+        column.refuse(
+            marked & (marked.cumsum() == 1),
+            "may have a thousands mark or a decimal mark. Pass --decimal . or --decimal ,",
+        )
+    notify(
+        int(marked.sum()),
+        "number fits either decimal mark|numbers fit either decimal mark",
+        text[marked],
+        f'The point was taken for it in "{column.name}". Pass --decimal , if it is the comma.',
+    )
+    return "."

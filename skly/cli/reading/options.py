@@ -1,0 +1,15 @@
+"""What a user may say about a file, where it should not be inferred."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The command's options of the same names. None or empty leaves a choice to the file."""
+
+    time: tuple[str, ...] = ()
+    target: tuple[str, ...] = ()
+    id: tuple[str, ...] = ()
+    sheet: str | None = None
+    decimal: str | None = None
+    day_first: bool | None = None
