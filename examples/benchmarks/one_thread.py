@@ -4,3 +4,4 @@ import os
 
 for library in ("OMP", "OPENBLAS", "MKL", "NUMBA", "POLARS"):
     os.environ[f"{library}_NUM_THREADS"] = "1"
+os.environ["PJRT_NPROC"] = "1"  # the size of JAX's thread pools
