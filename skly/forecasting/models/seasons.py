@@ -65,7 +65,8 @@ def _search(rows: Floats) -> tuple[int, ...]:
         # Periods such as 6 and 4 are harmonics of one season, where 24 and 168 are two seasons.
         for place, other in enumerate(seasons):
             common = math.lcm(period, other)
-            if common <= min(4 * min(period, other), periods[-1]):
+            nested = all(later % common == 0 for later in seasons[place + 1 :])
+            if nested and common <= min(4 * min(period, other), periods[-1]):
                 seasons[place] = common
                 break
         else:
@@ -113,8 +114,13 @@ def _clearest(
     excess = pooled(explained - freedom / count)
     # A wandering cycle resembles its last turn far more than it resembles its mean turn.
     likeness = pooled(np.maximum.accumulate(correlation[:, 2:], axis=1)[:, periods - 2])
-    steady = excess > np.where(usual, 0.25, 0.75) * likeness
-    passed = (pooled(evidence) > needed) & steady & (excess > 0.01) & (periods > shared)
+    steady = excess > np.where(usual, 0.25 * (shared == 1), 0.75) * likeness
+    passed = (
+        (pooled(np.maximum(evidence, -1.5)) > needed)
+        & steady
+        & (excess > 0.01)
+        & (periods > shared)
+    )
     if not passed.any():
         return None
     merit = excess / np.sqrt(freedom) * np.where(usual, 1.5, 1.0)
