@@ -117,7 +117,7 @@ def _closes(numeric: list[Column], columns: list[Column]) -> list[Column]:
     return [column for column in plain if vocabulary.LAST_PRICE.fullmatch(column.name)]
 
 
-def comes_with_price(column: Column) -> bool:
+def comes_with_price(name: str) -> bool:
     """Whether this is a figure of the same trading day, which nobody knows ahead."""
     words = (vocabulary.CLOSE, vocabulary.BESIDE_PRICE, vocabulary.VOLUME)
-    return any(word.search(column.name) for word in words)
+    return any(word.search(name) for word in words)

@@ -113,8 +113,9 @@ def _with_offsets(column: Column, local: pd.Series, text: pd.Series) -> pd.Serie
         offset: pd.to_datetime(f"2000-01-01 00:00{offset.strip()}", errors="coerce")
         for offset in text.unique()
     }
-    offsets = text.map({key: f"{x:%z}" for key, x in stamps.items() if x.tzinfo})
+    offsets = text.map({key: x.isoformat()[-6:] for key, x in stamps.items() if x.tzinfo})
     _all_read(column, offsets)
     if offsets.nunique() == 1:
         return local.dt.tz_localize(stamps[text.iloc[0]].tzinfo)
-    return offsets.astype(object).radd(np.datetime_as_string(local.to_numpy()).astype(object))
+    midnight = " 00:00:00" * local.equals(local.dt.normalize())  # pandas would leave it out
+    return local.astype(str) + midnight + offsets

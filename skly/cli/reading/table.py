@@ -1,6 +1,6 @@
 """A file, read: its times, ids and targets, and its other columns as they came."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -28,18 +28,26 @@ class Table:
     decimal: str | None
     separator: str | None
 
-    def read_other(self, column: Column) -> pd.Series:
-        """Give another column as numbers, or as text where that is what it holds."""
-        if holds_numbers(column) and not column.sample.str.match(r"0\d").any():
-            return read_numbers(column, self.decimal, self.separator)
-        return column.cells
+    def is_measurement(self, column: Column) -> bool:
+        """Whether another column holds numbers, and not codes such as 007."""
+        return holds_numbers(column) and not column.sample.str.match(r"0\d|\d{16}").any()
+
+    def read_numbers(self, column: Column) -> pd.Series:
+        return read_numbers(column, self.decimal, self.separator)
 
 
-def read_table(data: bytes, options: ReadOptions) -> Table:
-    """Read the bytes of a CSV, Excel or Parquet file. Refuse with a ValueError."""
+def read_table(data: bytes, options: ReadOptions, usual: ReadOptions | None = None) -> Table:
+    """Read the bytes of a CSV, Excel or Parquet file. Refuse with a ValueError.
+
+    The columns that `usual` names are taken if the file has them and `options` names none.
+    """
     grid = read_grid(data, options)
     columns = find_columns(grid)
     names = [column.name for column in columns]
+
+    for role in ("time", "target", "id") if usual else ():
+        if not getattr(options, role) and set(getattr(usual, role)) <= set(names):
+            options = replace(options, **{role: getattr(usual, role)})
 
     def take(taken: list[Column]) -> list[Column]:
         columns[:] = [column for column in columns if column not in taken]

@@ -21,7 +21,7 @@ STEP = _words("t step index period week woche semaine semana")
 
 CLOSE = _words(
     "close closing schluss* clôture cloture cierre chiusura fechamento slot slotkoers "
-    "zamknięcie zamkniecie kapanış закрыти* 收盘* 終値 종가"
+    "zamknięcie zamkniecie kapan* закрыти* 收盘* 終値 종가"
 )
 LAST_PRICE = _words("price last kurs zuletzt dernier último ultimo цена")
 ADJUSTED = _words("adj* prev* bereinigt* angepasst* ajust* rettificat* 調整*")

@@ -1,0 +1,175 @@
+"""The commands, their options and their help."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from skly import __version__
+from skly.cli.paths import check_outputs
+from skly.forecasting.limits import MAX_HORIZON, MAX_SEASON
+
+MODELS = {
+    "auto": None,
+    "bp": "BackpropMLPRegressor",
+    "lyapunov": "LyapunovMLPRegressor",
+    "dbn-bp": "DBNBackpropRegressor",
+    "dbn-sga": "DBNSGARegressor",
+}
+_LISTS = ("--level", "--season")
+_NEW_FILE = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
+_HORIZON = click.IntRange(1, MAX_HORIZON)
+
+
+class _Command(click.Command):
+    """A command that reads a file, and ends every refusal with one plain message."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params += _shared_parameters()
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Let ``--level 80 95`` stand for ``--level 80 --level 95``, which click knows."""
+        spelled: list[str] = []
+        for arg in args:
+            if len(spelled) > 1 and spelled[-2] in _LISTS and re.fullmatch(r"\d+\.?\d*", arg):
+                spelled.append(spelled[-2])
+            spelled.append(arg)
+        return super().parse_args(ctx, spelled)
+
+    def invoke(self, ctx: click.Context) -> None:
+        check_outputs(ctx.params)
+        try:
+            from skly.cli.console import reporting
+
+            with reporting():
+                super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("Stopped.", err=True)
+            ctx.exit(130)
+
+
+def _shared_parameters() -> list[click.Parameter]:
+    def columns(name: str, text: str) -> click.Option:
+        return click.Option([name], multiple=True, metavar="COLUMN", help=text)
+
+    return [
+        click.Argument(["file"], type=click.File("rb")),
+        click.Option(
+            ["--output"], type=_NEW_FILE, help="Write the result to a .csv, .xlsx or .parquet file."
+        ),
+        columns("--time", "The column of times. Repeat it for a date and a time of day."),
+        columns("--target", "The column of values. Repeat it for several."),
+        columns("--id", "The column that names the series. Repeat it for several."),
+        click.Option(
+            ["--season"],
+            type=click.IntRange(1, MAX_SEASON),
+            multiple=True,
+            metavar="STEPS...",
+            help="The seasonal periods, or 1 for none.",
+        ),
+        click.Option(
+            ["--absent"],
+            type=click.Choice(["auto", "missing", "zero", "closed"]),
+            default="auto",
+            help="What a time without a row means.",
+        ),
+        click.Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
+        click.Option(["--decimal"], type=click.Choice([".", ","]), help="The decimal mark."),
+        click.Option(["--day-first/--month-first"], default=None, help="How to read 01/02/2024."),
+        click.Option(
+            ["--seed"],
+            type=click.IntRange(0, 2**32 - 1),
+            default=0,
+            metavar="N",
+            help="One seed gives one result.  [default: 0]",
+        ),
+    ]
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="skly")
+def main() -> None:
+    """Forecast the time series in a CSV, Excel or Parquet file, as it was exported.
+
+    \b
+    Example:
+      skly forecast sales.csv --horizon 12
+    """
+
+
+@main.command(cls=_Command)
+@click.option("--horizon", type=_HORIZON, metavar="STEPS", help="How far ahead to forecast.")
+@click.option(
+    "--level",
+    type=click.FloatRange(1, 100, max_open=True),
+    multiple=True,
+    default=(80, 95),
+    metavar="PERCENT...",
+    help="The intervals.  [default: 80 95]",
+)
+@click.option(
+    "--model", type=click.Choice(list(MODELS)), default="auto", help="The ensemble, or one network."
+)
+@click.option("--plot", type=_NEW_FILE, help="Draw the forecast in a .png, .svg or .pdf file.")
+@click.option("--save", type=_NEW_FILE, metavar="MODEL", help="Keep the model and its history.")
+@click.option(
+    "--load",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="MODEL",
+    help="Add FILE's rows to a saved model, and forecast without training.",
+)
+def forecast(**options: Any) -> None:
+    """Forecast each series, with intervals.
+
+    FILE is CSV, Excel or Parquet, or - for standard input. Its times, values and ids are found
+    by themselves, and the options overrule what is found.
+
+    \b
+    Example: forecast a year of monthly sales, and a month later move on.
+      skly forecast sales.csv --horizon 12 --plot sales.png --save sales.skly
+      skly forecast january.csv --load sales.skly --output forecast.xlsx
+    """
+    if options["load"] is None and options["horizon"] is None:
+        raise click.UsageError("Say how many steps to forecast with --horizon.")
+    for name in ("model", "season", "absent") if options["load"] else ():
+        if options[name] not in ("auto", ()):
+            raise click.UsageError(f"--{name} is fixed by the saved model. Drop it, or --load.")
+    from skly.cli.forecasting import run_forecast
+
+    run_forecast(regressor=MODELS[options.pop("model")], **options)
+
+
+@main.command(cls=_Command)
+@click.option(
+    "--horizon", type=_HORIZON, required=True, metavar="STEPS", help="How far ahead to forecast."
+)
+def compare(**options: Any) -> None:
+    """Backtest the models against simple forecasts.
+
+    The default model and the four networks meet the last value and the seasonal naive forecast,
+    on the later part of FILE. A Theil coefficient below 1 is better than the last value.
+
+    \b
+    Example: can anything forecast these prices five days ahead?
+      skly compare prices.csv --horizon 5
+    """
+    from skly.cli.comparing import run_compare
+
+    run_compare(MODELS, **options)
+
+
+@main.command(cls=_Command)
+def fill(**options: Any) -> None:
+    """Fill the gaps in a table, from both sides.
+
+    Known values stay as they are, and absent rows are added. FILE itself is never changed.
+
+    \b
+    Example: complete two columns of sensor readings.
+      skly fill sensors.csv --target inside --target outside --output whole.csv
+    """
+    from skly.cli.filling import run_fill
+
+    run_fill(**options)
