@@ -14,9 +14,9 @@ import numpy as np
 CALENDARS = [
     ((), 0.15, 6, 50, 8, 1.0),
     ((), 0.08, 20, 256, 60, 0.2),
-    ((4,), 0.17, 8, 140, 10, 0.5),
-    ((12,), 0.28, 16, 256, 24, 0.22),
-    ((7,), 0.08, 14, 256, 60, 0.05),
+    ((4,), 0.17, 9, 150, 10, 0.5),
+    ((12,), 0.28, 20, 330, 24, 0.22),
+    ((7,), 0.08, 14, 500, 60, 0.05),
     ((7, 365), 0.03, 730, 1460, 120, 0.03),
     ((52,), 0.04, 56, 400, 52, 0.08),
     ((24,), 0.03, 48, 384, 72, 0.04),
@@ -46,7 +46,7 @@ def simulate(rng, n_series):
     return seasons, rows[:, :longest], rows[:, longest:]
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def for_each_series(rng, rows, starts, periods, pace):
     for i, start in enumerate(starts):
         rows[i, start:] = one_series(rng, rows.shape[1] - start, periods, pace)
@@ -67,19 +67,21 @@ def one_series(rng, n, periods, pace):
         return observe(rng, rng.standard_normal(n), np.zeros(n), pace)
 
     # The noise's share runs from none to nearly all, and is smaller on coarse calendars.
-    noise_ratio = math.exp(rng.normal(-0.5 - 0.9 * math.log(max(pace, 0.1)), 1.3))
+    smooth = rng.random() < 0.25
+    noise_ratio = math.exp(rng.normal(-0.3 - 0.9 * math.log(max(pace, 0.1)) - 3 * smooth, 1.1))
     wander = 1 / math.hypot(1, noise_ratio)
     loudness = volatility(rng, n)
-    slow = wander * (trend(rng, n, pace) + level(rng, loudness))
+    slow = wander**0.7 * (1 + 0.8 * smooth) * trend(rng, n, pace, smooth)
+    slow += wander * level(rng, loudness, pace, smooth)
     fast = wander * noise_ratio * noise(rng, loudness)
-    if rng.random() < 0.3:
-        slow += wander * between(rng, 0.3, 1.5) * cycle(rng, n, pace)
+    if rng.random() < 0.35:
+        slow += wander**0.7 * between(rng, 0.3, 1.5) * cycle(rng, n, pace)
     if len(periods) and rng.random() < (0.65 if pace > 0.1 else 0.85):
         size = between(rng, 0.3, 6) if pace > 0.1 else between(rng, 0.4, 30)
         swings = size * season(rng, n, periods[0], size)
         if len(periods) > 1 and rng.random() < 0.75:
             swings = with_second_season(rng, swings, periods, size)
-        if rng.random() < 0.25:  # busy phases are noisy phases
+        if rng.random() < 0.35:  # busy phases are noisy phases
             fast *= np.exp(rng.uniform(0, 0.5) * swings / size)
         fast += swings
     return observe(rng, slow, fast, pace)
@@ -105,32 +107,33 @@ def shocks(rng, loudness):
 
 
 @numba.njit
-def trend(rng, n, pace):
+def trend(rng, n, pace, smooth):
     """A drift that may change at times, plus a slope that wanders about it."""
-    strength = pace * between(rng, 0.5, 2.5) * (rng.random() < 0.85)
-    drift = strength * rng.normal(0.6, 0.8)
+    strength = pace * between(rng, 0.6, 2.5) * (rng.random() < (0.9 if pace > 0.06 else 0.5))
+    drift = strength * rng.normal(0.75, 0.7)
     memory = math.exp(-pace / between(rng, 1, 15))
-    spread = pace**0.75 * between(rng, 0.15, 1.3) * (rng.random() < 0.6)
-    turn = pace / between(rng, 6, 60) * (rng.random() < 0.6)
-    fading = math.exp(-pace / between(rng, 8, 80)) if rng.random() < 0.35 else 1.0
+    spread = pace**0.85 * between(rng, 0.15, 1.2) * (rng.random() < (0.8 if smooth else 0.35))
+    stint = between(rng, 6, 50) / pace if rng.random() < 0.55 else math.inf
+    fading = math.exp(-pace / between(rng, 8, 80)) if rng.random() < 0.3 else 1.0
     slopes, slope = rng.standard_normal(n), spread * rng.standard_normal()
     renewal = spread * math.sqrt(1 - memory**2)
-    next_turn = rng.standard_exponential() / max(turn, 1e-9)
+    next_turn = stint * rng.standard_exponential()
     for t in range(n):
         if t > next_turn:
-            drift = strength * rng.normal(0.3, 0.8)
-            next_turn += rng.standard_exponential() / turn
+            drift = strength * rng.normal(0.5, 0.8)
+            next_turn += stint * rng.standard_exponential()
         drift, slope = drift * fading, memory * slope + renewal * slopes[t]
         slopes[t] = drift + slope
     return np.cumsum(slopes)
 
 
 @numba.njit
-def level(rng, loudness):
+def level(rng, loudness, pace, smooth):
     """A walk, perhaps with momentum, a pull towards its mean, and jumps."""
     out, n = shocks(rng, loudness), len(loudness)
-    momentum = rng.uniform(0, 0.7) if rng.random() < 0.35 else 0.0
-    memory = 1 - between(rng, 0.01, 0.35) if rng.random() < 0.35 else 1.0
+    momentum = rng.uniform(0, 0.8) if rng.random() < (0.7 if smooth else 0.2) else 0.0
+    returns = rng.random() < (0.2 if smooth else 0.5 if pace > 0.06 else 0.8)
+    memory = 1 - between(rng, 0.02, 0.4) if returns else 1.0
     change = position = 0.0
     for t in range(n):
         change = momentum * change + (1 - momentum**2) ** 0.5 * out[t]
@@ -185,17 +188,18 @@ def season(rng, n, period, size):
         for _ in range(1 + rng.poisson(0.7)):
             profile[int(rng.random() * period)] += rng.normal(0.3, 1) * 2
         profile = (profile - profile.mean()) / profile.std()
-    change = between(rng, 0.08, 0.7) / max(size, 1) ** 0.8 * (rng.random() < 0.7)
-    memory = 1 - between(rng, 0.01, 0.6)
+    change = between(rng, 0.1, 0.8) / max(size, 1) ** 0.65 * (rng.random() < 0.75)
+    memory = 1 - between(rng, 0.005, 0.5) if size < 6 or rng.random() < 0.4 else rng.random()
     strength, swell = 0.0, between(rng, 0.02, 0.15) / math.sqrt(period) * (rng.random() < 0.5)
     swell /= max(size / 5, 1)
+    calming = 1 - between(rng, 0.02, 1) / period
     out, departure = rng.standard_normal(n), np.zeros(period)
     old, new = departure, departure
     for t in range(n):
         phase = t % period
         if phase == 0 and change > 0:
             old, new = new, memory * new + change * shape(rng, period, smoothness / 2)
-        strength += swell * out[t]
+        strength = calming * strength + swell * out[t]
         blend = phase / period if period >= 20 else 1.0
         out[t] = math.exp(strength) * profile[phase] + (1 - blend) * old[phase] + blend * new[phase]
     return out

@@ -1,0 +1,25 @@
+"""The shipped network's file: half-precision weights, layer by layer."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from skly._engine import Network
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
+
+
+def write_network(network: Network, path: Path) -> None:
+    np.savez(path, *(array.astype(np.float16) for array in network.coefs + network.intercepts))
+
+
+@cache
+def shipped_network() -> Network:
+    with np.load(WEIGHTS_FILE) as file:
+        arrays = list(file.values())
+    network = Network.zeros((len(arrays[0]), *(len(b) for b in arrays if b.ndim == 1)))
+    for view, array in zip(network.coefs + network.intercepts, arrays, strict=True):
+        view[:] = array
+    network.parameters.flags.writeable = False  # every model shares it
+    return network
