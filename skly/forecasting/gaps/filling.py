@@ -1,16 +1,16 @@
 """From a panel to batches of bounded size, and the rules that every fill keeps."""
 
-from collections.abc import Iterator
-
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from skly.forecasting.gaps.departures import steadying_powers
+from skly.forecasting.gaps.ends import blend_in_forecasts
 from skly.forecasting.gaps.interpolation import interpolate, nearest_known, seasonal_profiles
 from skly.forecasting.gaps.process import LONGEST_SEASON, refine
+from skly.forecasting.models.ensemble import spread_over_threads
 from skly.forecasting.models.histories import Floats, ratio
+from skly.forecasting.models.rules import describe
 from skly.forecasting.models.seasons import choose_seasons
 from skly.forecasting.models.settings import Settings
 from skly.forecasting.panel import Panel
@@ -28,7 +28,7 @@ def fill_panel(panel: Panel, settings: Settings) -> Floats:
     panel : Panel
         Histories that do not overlap. One with no known value stays missing.
     settings : Settings
-        Its seasons, ``seed`` and ``n_jobs`` are read.
+        The forecaster's parameters. Its horizon is not used.
 
     Returns
     -------
@@ -50,29 +50,37 @@ def fill_panel(panel: Panel, settings: Settings) -> Floats:
     gappy = panel.take(has_known & (n_missing > 0))
     if not len(gappy):
         return values
-    seasons = choose_seasons(panel.take(has_known), settings)
+    panel = panel.take(has_known)
+    seasons = choose_seasons(panel, settings)
 
-    def fill(positions: NDArray[np.int64]) -> None:
-        drivers = panel.covariates[positions].transpose(0, 2, 1)
-        values[positions] = _fill_rows(values[positions], drivers, seasons, settings.seed)
+    def fill(batch: Panel) -> None:
+        positions = batch.starts[:, None] + np.arange(batch.lengths[0])
+        rows, drivers = values[positions], panel.covariates[positions].transpose(0, 2, 1)
+        filled = _fill_rows(rows, drivers, seasons, settings.seed)
+        # The rule looks at the recent past, but a gap may lie among older, negative values.
+        floored = describe(batch).floored & ~np.any(rows < 0, axis=1)
+        filled[floored] = np.maximum(filled[floored], 0.0)
+        values[positions] = np.where(np.isnan(rows), filled, rows)
 
-    Parallel(settings.n_jobs, require="sharedmem")(map(delayed(fill), _batches(gappy)))
+    spread_over_threads(fill, _batches(gappy), settings.n_jobs)
+    blend_in_forecasts(values, panel, settings)
     return values
 
 
-def _batches(panel: Panel) -> Iterator[NDArray[np.int64]]:
-    """The positions of a few histories of one length at a time, a row for each."""
+def _batches(panel: Panel) -> list[Panel]:
+    """A few histories of one length at a time."""
     panel = panel.take(np.argsort(panel.lengths, kind="stable"))
-    lengths, firsts = np.unique(panel.lengths, return_index=True)
-    for length, starts in zip(lengths, np.split(panel.starts, firsts[1:]), strict=True):
-        size = max(_BATCH // length, 1)
-        for first in range(0, len(starts), size):
-            yield starts[first : first + size, None] + np.arange(length)
+    lengths, firsts, counts = np.unique(panel.lengths, return_index=True, return_counts=True)
+    sizes = np.maximum(_BATCH // lengths, 1)
+    return [
+        panel.take(slice(start, min(start + size, end)))
+        for first, end, size in zip(firsts, firsts + counts, sizes, strict=True)
+        for start in range(first, end, size)
+    ]
 
 
 def _fill_rows(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
-    known = ~np.isnan(rows)
-    n_known = known.sum(axis=1)
+    n_known = np.sum(~np.isnan(rows), axis=1)
     filled, straight = _lines(rows)
     straight &= n_known > 2
     few = ~straight & (n_known < _FEWEST_KNOWN)
@@ -80,10 +88,7 @@ def _fill_rows(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: in
     filled[few] = interpolate(rows[few])
     if varied.any():
         filled[varied] = _fill_varied(rows[varied], interpolate(drivers[varied]), seasons, seed)
-    low = np.nanmin(rows, axis=1, keepdims=True)
-    whole = np.all((rows == np.round(rows)) | ~known, axis=1, keepdims=True)
-    floor = np.where((low == 0) | ((low > 0) & whole), 0.0, -np.inf)
-    return np.where(known, rows, np.maximum(filled, floor))
+    return filled
 
 
 def _lines(rows: Floats) -> tuple[Floats, NDArray[np.bool_]]:
@@ -102,9 +107,8 @@ def _fill_varied(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: 
     powers = steadying_powers(rows, seasons)
     rows = rows**powers
     low, high = np.nanmin(rows, axis=1, keepdims=True), np.nanmax(rows, axis=1, keepdims=True)
-    filled = low + (high - low) * _fill_scaled(
-        ratio(rows - low, high - low), drivers, seasons, seed
-    )
+    scaled = ratio(rows - low, high - low)
+    filled: Floats = low + (high - low) * _fill_scaled(scaled, drivers, seasons, seed)
     # A spread that shrinks with the level never carries a series through zero.
     return np.where(powers < 1, np.maximum(filled, 0.0) ** (1 / powers), filled)
 
