@@ -20,7 +20,7 @@ HISTORY = TRUTH[:240] + np.random.default_rng(0).normal(0, 0.5, 240)
     "regressor",
     [
         LinearRegression(),
-        MultiTaskLasso(0.001, tol=0.01),
+        MultiTaskLasso(0.0002, max_iter=20_000),
         make_pipeline(StandardScaler(), SVR()),
         KNeighborsRegressor(),
         ExtraTreesRegressor(5),

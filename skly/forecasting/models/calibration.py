@@ -11,8 +11,8 @@ from skly.forecasting.models.holdout import Holdout
 from skly.forecasting.models.quantiles import GRID, MEDIAN, offsets_of
 
 _COVERAGES = 1 - 2 * np.array(GRID[:MEDIAN])
-# How far the logarithm of the right factor tends to lie from zero, and one trial from that.
-_PRIOR_SPREAD, _TRIAL_SPREAD = 0.15, 0.7
+# How far the logarithm of one trial's factor tends to lie from that of the right one.
+_TRIAL_SPREAD = 0.7
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,11 @@ class Calibration:
     """A row for each of the steps, and a column for each interval of the grid, widest first."""
 
     @classmethod
-    def fit(cls, holdout: Holdout, grid: Floats) -> Self:
-        """From forecasts of the holdout, in up to four groups of steps."""
+    def fit(cls, holdout: Holdout, grid: Floats, doubt: float) -> Self:
+        """From forecasts of the holdout, in up to four groups of steps.
+
+        ``doubt`` is how far from zero the right factor's logarithm is expected to lie.
+        """
         holdout = holdout.without_intermittent()  # their bounds lie on zero, whatever the factor
         misses, offsets = (holdout.actuals - grid[..., MEDIAN])[..., None], offsets_of(grid)
         arms = np.where(misses > 0, offsets[..., :MEDIAN:-1], -offsets[..., :MEDIAN])
@@ -37,7 +40,8 @@ class Calibration:
             scores = scores[~np.isnan(scores).any(axis=1)]
             if len(scores):
                 steps.append((first + stop - 1) / 2)
-                log_factors.append(_shrunken(scores, min(holdout.trials(steps[-1]), len(scores))))
+                trials = min(holdout.trials(steps[-1]), len(scores))
+                log_factors.append(_shrunken(scores, trials, doubt))
         return cls(np.array(steps), np.array(log_factors)) if steps else cls()
 
     def apply(self, grid: Floats) -> Floats:
@@ -48,12 +52,12 @@ class Calibration:
         return np.sort(grid[..., MEDIAN, None] + factors * offsets_of(grid), axis=-1)
 
 
-def _shrunken(scores: Floats, trials: float) -> Floats:
+def _shrunken(scores: Floats, trials: float, doubt: float) -> Floats:
     """The factors that would have covered, believed as far as the number of trials allows."""
     places = np.minimum((_COVERAGES * len(scores)).astype(int), len(scores) - 1)
     found = np.log(np.clip(np.sort(scores, axis=0)[places, np.arange(MEDIAN)], 0.01, 30.0))
     common, variance = found[1], _TRIAL_SPREAD**2 / trials
-    belief = _PRIOR_SPREAD**2 / (_PRIOR_SPREAD**2 + variance)
+    belief = doubt**2 / (doubt**2 + variance)
     if common**2 > 6 * variance:  # too far out for chance
         belief = max(belief, 1 - 6 * variance / common**2)
-    return np.asarray(belief * common + trials / (trials + 100) * (found - common))
+    return np.asarray(belief * common + trials / (trials + 50) * (found - common))

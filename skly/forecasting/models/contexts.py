@@ -75,8 +75,15 @@ def read_context(source: Floats, first: int, end: int, context: Context) -> tupl
     for step in range(len(context.ahead)):
         context.ahead[step] = 0.0
     for period in context.periods:
-        if size >= period + max(period // 2, 3):
-            _remove_season(context, size, period)
+        if size < period + max(period // 2, 3):
+            continue
+        # A few cycles of a long season show its broad shape long before its single phases.
+        reach = period // 12 if period >= 48 and size < 5 * period else period // 180
+        while True:
+            _remove_season(context, size, period, reach)
+            if reach <= period // 180:
+                break
+            reach //= 4
     return size, origin
 
 
@@ -93,15 +100,16 @@ def _fill_from_past(line: Floats, known: NDArray[np.bool_], size: int, period: i
 
 
 @jitable
-def _remove_season(context: Context, size: int, period: int) -> None:
-    """Subtract the phases' means, shrunk as far as noise could account for them."""
+def _remove_season(context: Context, size: int, period: int, reach: int) -> None:
+    """Subtract the phases' means, shrunk as far as noise could account for them.
+
+    Each phase is pooled with ``reach`` neighbours on either side.
+    """
     _detrend(context.line, size, period, context.work[0], context.work[1])
-    residuals, sums, weights, squares = (
-        context.work[1],
-        context.phases[0],
-        context.phases[1],
-        context.phases[2],
-    )
+    if reach:
+        _pool(context.work[1], size, reach, context.work[0])
+    residuals, sums = context.work[1], context.phases[0]
+    weights, squares = context.phases[1], context.phases[2]
     for phase in range(period):
         sums[phase] = weights[phase] = squares[phase] = 0.0
     # Phase 0 is that of the first coming step, and cycles are counted back from there.
@@ -155,11 +163,13 @@ def _detrend(line: Floats, size: int, period: int, sums: Floats, out: Floats) ->
         out[half - k], out[last + k] = out[half] - k * early, out[last] + k * late
     for t in range(size):
         out[t] = line[t] - out[t]
-    # The phases of a long season are too many to judge one by one, so neighbours are pooled.
-    reach = period // 180
-    if reach:
-        for t in range(size):
-            sums[t + 1] = sums[t] + out[t]
-        for t in range(size):
-            low, high = max(t - reach, 0), min(t + reach + 1, size)
-            out[t] = (sums[high] - sums[low]) / (high - low)
+
+
+@jitable
+def _pool(line: Floats, size: int, reach: int, sums: Floats) -> None:
+    """Replace the line by its moving average."""
+    for t in range(size):
+        sums[t + 1] = sums[t] + line[t]
+    for t in range(size):
+        low, high = max(t - reach, 0), min(t + reach + 1, size)
+        line[t] = (sums[high] - sums[low]) / (high - low)

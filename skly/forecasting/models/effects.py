@@ -54,6 +54,9 @@ class Effects:
     """Each term is divided by its size."""
     multiplicative: bool
     period: int
+    """The season that is removed phase by phase."""
+    cycle: int
+    """A longer one that is removed as smooth waves, or 0."""
     span: int
     """How many of a history's last values its coefficients come from."""
     reach: int
@@ -73,11 +76,14 @@ class Effects:
         sample = packed(spread_sample(panel, _FLOATS_PER_FIT // (span * len(terms)) + 1), span)
         columns = evaluate(terms, sample)
         sizes = np.sqrt(known_mean((columns - known_mean(columns.T)).T ** 2))
-        period = max([1, *(one for one in seasons if 4 * one <= min(longest, span))])
+        seen = [one for one in seasons if 1.5 * one <= min(longest, span)]
+        period = max([1, *(one for one in seen if 4 * one <= longest and one % seen[0] == 0)])
+        cycle = max([0, *(one for one in seen if one > max(period, 11))])
         reach, zeros = max(span, 1024, 4 * max(seasons, default=1)), np.zeros(len(terms))
         forms = [False] if (panel.values < 0).any() else [False, True]
-        blanks = [cls(terms, sizes, form, period, span, reach, 0.5, zeros, zeros) for form in forms]
-        best, _ = min((blank._fitted(sample, columns) for blank in blanks), key=lambda fit: fit[1])
+        blank = cls(terms, sizes, False, period, cycle, span, reach, 0.5, zeros, zeros)
+        fits = [replace(blank, multiplicative=form)._fitted(sample, columns) for form in forms]
+        best, _ = min(fits, key=lambda fit: fit[1])
         used = (best.pooled != 0) | (best.variances > 0)
         if not used.any():
             return None
@@ -123,7 +129,7 @@ class Effects:
         rows = np.concatenate([terms, targets[..., None]], axis=2)
         known = ~np.isnan(targets)
         rows[~known] = np.nan
-        rows = _without_trend_and_season(rows, known, self.period)
+        rows = _without_trend_and_season(rows, known, self.period, self.cycle)
         units = np.ones(len(panel))
         if not self.multiplicative:
             units = np.sqrt(ratio((np.diff(rows[..., -1]) ** 2).sum(axis=1), known.sum(axis=1)))
@@ -175,11 +181,14 @@ class Effects:
         return replace(self, variances=np.maximum(variances, 0.01 * self.pooled**2))
 
 
-def _without_trend_and_season(rows: Floats, known: Floats, period: int) -> Floats:
-    """Residuals of a line and of the phases' means, with zero where a row is unknown."""
+def _without_trend_and_season(rows: Floats, known: Floats, period: int, cycle: int) -> Floats:
+    """Residuals of the phases' means, a line and a cycle's waves, with zero where a row is unknown."""
     count, span, _ = rows.shape
-    time = np.where(known, np.arange(span, dtype=np.float64), np.nan)
-    rows = np.concatenate([rows, time[..., None]], axis=2)
+    time = np.arange(span)[:, None]
+    angles = 2 * np.pi * time * np.arange(1, 3 if cycle else 1) / max(cycle, 1)
+    shapes = np.where(known[..., None], np.hstack([time, np.sin(angles), np.cos(angles)]), np.nan)
+    shapes[known.sum(axis=1) < cycle, :, 1:] = np.nan
+    rows = np.concatenate([shapes, rows], axis=2)
     rows -= known_mean(rows)[:, None]
     if period > 1:
         padded = np.pad(rows, ((0, 0), (0, -span % period), (0, 0)), constant_values=np.nan)
@@ -187,8 +196,9 @@ def _without_trend_and_season(rows: Floats, known: Floats, period: int) -> Float
         means[known.sum(axis=1) < 3 * period] = 0.0
         rows -= means[:, np.arange(span) % period]
     rows[np.isnan(rows)] = 0.0
-    rows, time = rows[..., :-1], rows[..., -1:]
-    return rows - time * ratio(time.mT @ rows, time.mT @ time)
+    shapes, rows = np.split(rows, [shapes.shape[2]], axis=2)
+    gram = shapes.mT @ shapes + 1e-9 * np.eye(shapes.shape[2])
+    return np.asarray(rows - shapes @ np.linalg.solve(gram, shapes.mT @ rows))
 
 
 def _noise(products: Floats, counts: Floats, coefs: Floats) -> Floats:

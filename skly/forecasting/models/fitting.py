@@ -21,8 +21,8 @@ from skly.forecasting.panel import Panel
 
 _MOST_VALUES = 2_000_000
 _LEAST_WEIGHT = 0.01
-# A later strategy must beat the default by this factor, since chance alone often lets it win.
-_MARGIN = 0.95
+# How far off the intervals' widths may be, where each step's was learnt and where it was not.
+_DOUBT_LEARNT, _DOUBT_ASSUMED = 0.12, 0.6
 
 
 class _Trial(NamedTuple):
@@ -69,9 +69,12 @@ def fit_model(panel: Panel, settings: Settings) -> Model:
     holdout = Holdout.cut(panel, settings.horizon, min(seasons, default=1))
     if holdout:
         trials = [_try(recipe, reference, holdout, settings.n_jobs) for recipe in recipes]
-        best = np.argmin([trial.error / _MARGIN**place for place, trial in enumerate(trials)])
+        # The other strategy must beat the default by more than chance would let it.
+        margin = np.exp(0.8 / np.sqrt(holdout.trials(holdout.horizon / 2)))
+        best = np.argmin([trial.error * margin**place for place, trial in enumerate(trials)])
         recipe, ensemble, grid, _ = trials[best]
-        calibration = Calibration.fit(holdout, grid)
+        learnt = recipe.strategy == "direct" and settings.regressor is None
+        calibration = Calibration.fit(holdout, grid, _DOUBT_LEARNT if learnt else _DOUBT_ASSUMED)
 
     members = spread_over_threads(lambda one: one.learn(panel), ensemble.members, settings.n_jobs)
     return Model(

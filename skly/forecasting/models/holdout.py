@@ -21,7 +21,9 @@ _MOST_ORIGINS = 3000
 _WANTED_TRIALS = 400
 _LEAST_TRIALS = 3
 # The holdout's say against the prior weights, per independent trial.
-_EVIDENCE = 3.0
+_EVIDENCE = 0.7
+# Series of one panel share their shocks, so however many there are, they say as much as these.
+_INDEPENDENT_SERIES = 10
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Holdout:
     def cut(cls, panel: Panel, horizon: int, period: int) -> Self | None:
         """None where the data is too little to tell anything."""
         lengths = panel.lengths
-        wanted = horizon * -(-_WANTED_TRIALS // len(panel))
+        wanted = horizon * max(_WANTED_TRIALS // len(panel), 3)
         spans = np.minimum(np.clip(lengths // 5, horizon, wanted), lengths // 3)
         spans[lengths < 9] = 0
         horizon = min(horizon, int(spans.max()))
@@ -64,7 +66,9 @@ class Holdout:
 
     def trials(self, steps: float) -> float:
         """Roughly how many independent forecasts of this many steps the holdout judges."""
-        return min(float(np.maximum(self.spans / steps, 1).sum()), len(self.origins))
+        count = len(self.spans)
+        per_series = min(np.maximum(self.spans / steps, 1).mean(), len(self.origins) / count)
+        return float(per_series * count / (1 + (count - 1) / _INDEPENDENT_SERIES))
 
     def without_intermittent(self) -> Self:
         sparse = describe(self.origins).intermittent
@@ -83,8 +87,7 @@ class Holdout:
         errors = np.stack([self.errors(grid) for grid in grids]).astype(np.float32)
         levels = np.tile(np.array(GRID, np.float32), errors.shape[1])
         errors = errors.reshape(len(grids), -1)
-        # Series of one panel share their shocks, so many of them say less than their number.
-        evidence = _EVIDENCE * self.trials(self.horizon / 2) ** 0.8
+        evidence = _EVIDENCE * self.trials(self.horizon / 2)
         tilt, pace = np.zeros(len(grids)), min(0.5, 10 / evidence)
         for _ in range(int(np.clip(evidence / 4, 8, 40))):
             blend = weights.astype(np.float32) @ errors

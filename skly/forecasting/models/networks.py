@@ -27,6 +27,7 @@ class Committee:
     alpha: float
     seed: int
     size: int = 1
+    """How many networks there are in the end. The first time, which may be a trial, one learns."""
     networks: tuple[Network, ...] = ()
 
     def learn(self, lessons: Lessons) -> Self:
@@ -55,7 +56,7 @@ class Committee:
 
     def _trainers(self, inputs: int, steps: int, rng: np.random.Generator) -> list[Trainer]:
         networks = [network.copy() for network in self.networks]
-        while len(networks) < self.size:
+        while len(networks) < (self.size if self.networks else 1):
             network = Network.zeros((inputs, *self.hidden, steps * len(GRID)))
             network.randomize(rng, zero_output=True)
             network.intercepts[-1][:] = np.tile(NORMAL_SCORES, steps) / 2

@@ -6,7 +6,7 @@ import numpy as np
 
 from skly.forecasting.models.ensemble import Member
 from skly.forecasting.models.histories import known_mean, ratio, spread_sample, tails
-from skly.forecasting.models.lags import LagMember
+from skly.forecasting.models.lags import LagMember, Learner
 from skly.forecasting.models.linear import Autoregression
 from skly.forecasting.models.networks import Committee
 from skly.forecasting.models.regressor import Regression, WithSpread, takes_many_outputs
@@ -20,6 +20,7 @@ _LONGEST_BLOCK = 96
 _LONGEST_LOOKBACK = 384
 _LEAST_VALUES = 150
 _MOST_DRAWS = 200_000
+_PENALTY = 10.0
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,22 @@ class _Shape:
         """At least four steps, which show how fast the intervals widen."""
         return max(min(max(self.settings.horizon, 4), _LONGEST_BLOCK, self.length // 3), 1)
 
+    @property
+    def enough_to_train(self) -> bool:
+        return self.amount >= _LEAST_VALUES and self.length >= 6
+
+    @property
+    def many_cycles(self) -> bool:
+        """Whether a season has come round so often that its drift can be followed."""
+        return self.period > 1 and self.length >= 20 * self.period
+
+    def member(self, view: View, learner: Learner) -> LagMember:
+        return LagMember(view, learner, self.block, self.statics)
+
     def lookback(self, blocks: float, season: int) -> int:
-        wanted = max(int(blocks * self.block), 8, season if season <= _LONGEST_LOOKBACK else 0)
-        return self.settings.n_lags or max(min(wanted, _LONGEST_LOOKBACK, self.length // 2), 2)
+        season = season if season <= _LONGEST_LOOKBACK + self.block else 0
+        wanted = max(int(blocks * self.block), 6, season)
+        return self.settings.n_lags or max(min(wanted, _LONGEST_LOOKBACK, self.length * 3 // 5), 2)
 
 
 def choose_recipes(panel: Panel, settings: Settings, seasons: tuple[int, ...]) -> list[Recipe]:
@@ -76,42 +90,50 @@ def choose_recipes(panel: Panel, settings: Settings, seasons: tuple[int, ...]) -
 
 
 def _smoothers(shape: _Shape) -> list[tuple[Member, float]]:
-    return [(Smoothing(shape.seasons), 1.0), (Smoothing(shape.seasons, logs=True), 1.0)]
+    smoothers = [Smoothing(shape.seasons), Smoothing(shape.seasons, logs=True)]
+    if shape.many_cycles:
+        smoothers.append(Smoothing(shape.seasons[:1], logs=True, memory=2.0))
+    return [(smoother, 1.0) for smoother in smoothers]
 
 
 def _direct(shape: _Shape) -> Recipe:
-    period, longest = shape.period, max(shape.seasons, default=1)
-    short, long = shape.lookback(2, period + 1), shape.lookback(4, max(2 * period, longest + 1))
+    period, seasons = shape.period, shape.seasons
+    short, middle = shape.lookback(1, period + 1), shape.lookback(2, 2 * period)
+    long = shape.lookback(4, max(seasons, default=1) + shape.block // 2)
     members = _smoothers(shape)
-    if shape.amount >= _LEAST_VALUES and shape.length >= 6:
-        views = [
-            View(short, period),
-            View(long, period, logs=True),
-            View(short, period, logs=True, removed=shape.seasons),
-            View(long, period, removed=shape.seasons, memory=16),
-        ]
-        if period > 1 and shape.length >= 8 * period:
-            views.append(View(long, period, difference=period))
-        trust = min((shape.amount / 2000) ** 0.5, 3.0)
-        for place, view in enumerate(views):
-            committee = _committee(shape, place)
-            members.append((LagMember(view, committee, shape.block, shape.statics), trust))
-        if shape.length >= 100:
-            linear = Autoregression(shape.settings.seed)
-            view = View(long, period, steady=shape.steady)
-            members.append((LagMember(view, linear, shape.block, shape.statics), trust / 2))
+    if not shape.enough_to_train:
+        return _recipe("direct", middle, members)
+    views = [
+        View(middle, period, logs=True, removed=seasons, fading=True),
+        View(shape.lookback(3, 2 * period), period, removed=seasons, memory=16.0, fading=True),
+        View(short, period, logs=True, removed=seasons[:1], memory=4.0, fading=True),
+        View(long, period, logs=True, fading=not seasons),
+    ]
+    linear_view = View(middle, period, steady=shape.steady)
+    if shape.many_cycles:
+        views.append(View(long, period, difference=period))
+        linear_view = View(long, period, logs=True, difference=period)
+    trust = min((shape.amount / 2000) ** 0.5, 3.0)
+    for place, view in enumerate(views):
+        members.append((shape.member(view, _committee(shape, place)), trust))
+    if shape.length >= 150:
+        members.append((shape.member(linear_view, Autoregression(shape.settings.seed)), trust / 2))
     return _recipe("direct", long, members)
 
 
 def _recursive(shape: _Shape) -> Recipe:
-    lookback = shape.settings.n_lags or min(
-        shape.lookback(1, 2 * shape.period), 2 * shape.period + 22
-    )
+    lookback = shape.lookback(0.45, 2 * shape.period)
     members = _smoothers(shape)
-    if shape.amount >= _LEAST_VALUES and shape.length >= 6:
-        view = View(lookback, shape.period, steady=shape.steady)
-        committee = replace(_committee(shape, 9), size=3)
-        members.append((LagMember(view, committee, 1, shape.statics), 4.0))
+    if shape.enough_to_train:
+        view, committee = View(lookback, shape.period, logs=True), _committee(shape, 9)
+        if shape.steady:
+            # Errors compound, so the one step is learnt closely, and by several networks.
+            view, draws = (
+                View(lookback, shape.period, steady=True),
+                min(300 * shape.amount, 300_000),
+            )
+            committee = replace(committee, hidden=(64, 64), draws=draws, batch_size=32, alpha=1e-5)
+        members.append((LagMember(view, replace(committee, size=5), 1, shape.statics), 4.0))
     return _recipe("recursive", lookback, members)
 
 
@@ -142,8 +164,9 @@ def _committee(shape: _Shape, place: int) -> Committee:
     """More data earns a wider network, larger batches and more of them."""
     amount = shape.amount
     width, batch = (32, 32) if amount < 2000 else (64, 64) if amount < 20_000 else (128, 128)
-    draws = min(12 * amount, _MOST_DRAWS)
-    return Committee((width, width), draws, batch, 3e-3, 1e-4, 16 * shape.settings.seed + place)
+    alpha = max(_PENALTY / amount, 1e-4)
+    draws = min(5000 + 6 * amount, _MOST_DRAWS)
+    return Committee((width, width), draws, batch, 5e-3, alpha, 16 * shape.settings.seed + place)
 
 
 def _recipe(strategy: str, n_lags: int, members: list[tuple[Member, float]]) -> Recipe:

@@ -48,9 +48,9 @@ def choose_seasons(panel: Panel, settings: Settings) -> tuple[int, ...]:
     sample = spread_sample(panel.take(panel.lengths >= min(longest, 12)), _SAMPLE)
     if settings.calendar_seasons is None:
         return _search(tails(sample, min(longest, _TAIL)))
-    # One full cycle shows the main season; a further one must have come round twice.
+    # One full cycle shows the main season; a further one needs half a cycle more.
     offered = [period for period in settings.calendar_seasons if 1 < period <= longest]
-    offered[1:] = [period for period in offered[1:] if 2 * period <= longest]
+    offered[1:] = [period for period in offered[1:] if 1.5 * period <= longest]
     if len(offered) <= _MOST_SEASONS:
         return tuple(offered)
     rows = tails(sample, min(longest, max(_TAIL, 4 * offered[-1])))

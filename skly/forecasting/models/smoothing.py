@@ -38,7 +38,12 @@ def _models() -> Floats:
     ]
     models += [(1, 0, 0, 1, slope, 1, 0.3) for slope in (1, 100, 1e5, 1e10)]
     models += [(0, 1, 0, 1, 100, 1, 0.3), (0.01, 0.01, 1, 0.97, 30, 1, 0.3)]
-    models += [(noise, 1 - noise, 0, 0, 0, pull, 0.3) for noise in (0, 0.7) for pull in (0.6, 0.9)]
+    pulls = {0.3: 0.1, 0.6: 0.1, 0.75: 0.1, 0.85: 0.1, 0.92: 0.05, 0.97: 0.02}
+    models += [
+        (noise, 1 - noise, 0, 0, 0, pull, prior)
+        for noise in (0, 0.55, 0.9)
+        for pull, prior in pulls.items()
+    ]
     return np.ascontiguousarray(np.array(models).T)
 
 

@@ -32,6 +32,8 @@ class View:
     """Above 0, values are relative to the seasonal naive forecast of this period."""
     steady: bool = False
     """One centre and scale for the whole history, so that a window shows its level and size."""
+    fading: bool = False
+    """Older lags are made smaller, so that a network needs more evidence to lean on them."""
 
     @property
     def reach(self) -> int:
@@ -51,7 +53,7 @@ class Windows(NamedTuple):
     bases: Floats
     scales: Floats
     weights: Floats
-    """The window's scale, in typical changes of its history."""
+    """What an error of one scale costs."""
     shares: Floats
     """The share of the lags that the history fills."""
     logged: NDArray[np.bool_]
@@ -92,7 +94,9 @@ class Source:
             np.empty(count, np.bool_),
         )
         context = Context.of(view.reach, steps, view.period, view.removed, view.memory)
-        shape = _Shape(int(view.lookback), int(view.difference), view.logs, view.steady)
+        shape = _Shape(
+            int(view.lookback), int(view.difference), view.logs, view.steady, view.fading
+        )
         places = self.panel.starts[series], origins, self.panel.ends[series]
         _cut(self.panel.values, self.logs, *places, shape, context, windows)
         return windows
@@ -109,6 +113,7 @@ class _Shape(NamedTuple):
     difference: int
     logs: bool
     steady: bool
+    fading: bool
 
 
 @compiled
@@ -129,12 +134,11 @@ def _cut(
         out.logged[i] = shape.logs and suits_logs(values, first, end, context.period)
         source = logs if out.logged[i] else values
         size, level = read_context(source, first, end, context)
-        change = _typical_change(line, size)
+        change = _typical_change(line, size, context.period if size >= 2 * context.period else 1)
+        centre = _mean(line, max(size - context.period, 0), size)
+        magnitude = 1.0 if out.logged[i] else abs(level + centre)
         if 0 < shape.difference < size:
-            size = _difference(context, size, shape.difference)
-            centre = 0.0
-        else:
-            centre = _mean(line, max(size - context.period, 0), size)
+            size, centre = _difference(context, size, shape.difference), 0.0
         count = min(size, shape.lookback)
         deviation = 0.0
         for t in range(size - count, size):
@@ -143,12 +147,15 @@ def _cut(
         scale = max(deviation / max(count, 1), 0.02 * change)
         if not scale > 1e-14 * (abs(level) + out.logged[i]):
             scale = 0.0
-        weight = min(scale / change, 20.0) if change > 0 else 0.0
+        weight = _weight(scale, change, magnitude)
         if shape.steady:
             centre, scale, weight = -level, 1.0, 1.0 * (size > 0)
         inverse = 1 / scale if scale > 0 else 0.0
+        fade = 0.5 * shape.fading / shape.lookback
         for k in range(count):
-            out.inputs[i, width - count + k] = _rounded((line[size - count + k] - centre) * inverse)
+            lag = (line[size - count + k] - centre) * inverse
+            share = 1 - fade * (count - 1 - k)
+            out.inputs[i, width - count + k] = _rounded(lag * share * share)
         for step in range(len(context.ahead)):
             out.bases[i, step] = base = level + centre + context.ahead[step]
             target = source[end + step] if end + step < ends[i] else math.nan
@@ -166,11 +173,19 @@ def _mean(line: Floats, first: int, end: int) -> float:
 
 
 @jitable
-def _typical_change(line: Floats, size: int) -> float:
+def _typical_change(line: Floats, size: int, lag: int) -> float:
     total = 0.0
-    for t in range(size - 1):
-        total += abs(line[t + 1] - line[t])
-    return total / max(size - 1, 1)
+    for t in range(size - lag):
+        total += abs(line[t + lag] - line[t])
+    return total / max(size - lag, 1)
+
+
+@jitable
+def _weight(scale: float, change: float, level: float) -> float:
+    """Halfway between errors in typical changes and errors in percent."""
+    if not change > 0:
+        return 0.0
+    return min(scale / change, 20.0) * math.sqrt(min(max(change / level, 0.02), 0.3))
 
 
 @jitable
