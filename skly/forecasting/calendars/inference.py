@@ -1,0 +1,151 @@
+"""Finding the calendar that a table's rows keep."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skly.forecasting.arrays import Ints, Mask, bounds_of, inner_differences
+from skly.forecasting.axis import DAY, HOUR, MINUTE, WEEK, read_times
+from skly.forecasting.calendars.calendar import Absent, Calendar
+from skly.forecasting.calendars.even import MONDAY, Even
+from skly.forecasting.calendars.grid import Grid
+from skly.forecasting.calendars.listed import Listed
+from skly.forecasting.calendars.months import Months
+from skly.forecasting.calendars.opening import MAX_CELLS, read_opening
+from skly.forecasting.rows import Rows
+
+_LISTED_STEPS = 2000
+_PLAIN_FREQUENCIES = (
+    *(pd.offsets.Tick, pd.offsets.Day, pd.offsets.Week),
+    *(pd.offsets.MonthBegin, pd.offsets.QuarterBegin, pd.offsets.YearBegin),
+    *(pd.offsets.MonthEnd, pd.offsets.QuarterEnd, pd.offsets.YearEnd),
+)
+
+
+def infer_calendar(rows: Rows, freq: Any, absent: Absent) -> Calendar:
+    """Find the calendar of some rows. `freq` is that of their index, if it has one."""
+    if not rows.axis.is_dated:
+        gaps = inner_differences(rows.ticks, rows.bounds)
+        step = _common_step(*_tally(gaps)) if len(gaps) else 1
+        return Calendar(Even(step, origin=0), absent, is_dated=False)
+    if isinstance(freq, pd.offsets.BusinessDay) and freq.n == 1:
+        return _business_days(freq, absent)
+    if freq is not None:
+        rows = _continued(rows, freq)
+    wall = rows.axis.to_wall(rows.ticks)
+    if freq is not None and not _is_inferable(freq, rows):
+        per_year = round(365.25 * DAY * (len(wall) - 1) / (wall[-1] - wall[0]))
+        return Calendar(Listed(wall, f"the frequency {freq.freqstr}", per_year), absent)
+    if (rows.lengths < 2).all():
+        raise ValueError(
+            f"One row, {rows.place_of(0)}, shows no spacing. Give at least two, or set the "
+            "index's freq."
+        )
+    is_local = _follows_local_clock(rows, wall)
+    wall = wall if is_local else rows.ticks
+    grid = _infer_grid(wall, rows.bounds)
+    calendar = Calendar(grid, absent, is_local=is_local, holidays=_holidays(freq))
+    if isinstance(grid, Even) and grid.beats_per_day and (absent != "zero" or freq is not None):
+        return _with_opening_times(calendar, grid, wall, rows)
+    return calendar
+
+
+def _is_inferable(freq: Any, rows: Rows) -> bool:
+    is_hourly = isinstance(freq, pd.offsets.BusinessHour) and freq.n == 1
+    return is_hourly or isinstance(freq, _PLAIN_FREQUENCIES) or rows.axis.kind == "period"
+
+
+def _holidays(freq: Any) -> Ints:
+    return np.array(getattr(freq, "holidays", None) or (), dtype="M8[D]").view(np.int64)
+
+
+def _business_days(freq: Any, absent: Absent) -> Calendar:
+    is_custom = isinstance(freq, pd.offsets.CustomBusinessDay)
+    is_open = np.array((freq.calendar if is_custom else np.busdaycalendar()).weekmask)
+    grid = Even(DAY, HOUR, slots=None if is_open.all() else np.flatnonzero(is_open))
+    return Calendar(grid, absent, usual_opening=is_open, holidays=_holidays(freq))
+
+
+def _continued(rows: Rows, freq: Any) -> Rows:
+    """The first series' times, continued by their frequency until they show all of its rule."""
+    ticks = rows.ticks[: rows.bounds[1]]
+    if not _is_inferable(freq, rows):
+        extra = _LISTED_STEPS
+    else:
+        extra = (600 if isinstance(freq, pd.offsets.BusinessHour) else 13) - len(ticks)
+    if extra <= 0:
+        return rows
+    last = rows.axis.index(ticks[-1:])[0]
+    if rows.axis.kind == "period":
+        if (rows.lengths > 1).any():
+            return rows  # periods have a frequency even where their rows skip some
+        times = pd.period_range(last, periods=extra + 1)
+    else:
+        last = last.as_unit("us")
+        extra = min(extra, 1000 * 365 // max((last + 2 * freq - (last + freq)).days, 1))
+        times = pd.date_range(last, periods=extra + 1, freq=freq, unit="us")
+    ticks = np.concatenate([ticks, read_times(times, "the index")[1][1:]])
+    return Rows(rows.ids[:1], np.array([0, len(ticks)]), rows.axis, ticks, np.zeros(len(ticks)))
+
+
+def _follows_local_clock(rows: Rows, wall: Ints) -> bool:
+    """Not if only real time runs evenly, or if steps are too short for a daily pattern."""
+    if not rows.axis.changes_clock:
+        return True
+    local, real = (np.gcd.reduce(inner_differences(t, rows.bounds)) for t in (wall, rows.ticks))
+    return bool(local >= real and local >= MINUTE)
+
+
+def _infer_grid(wall: Ints, bounds: Ints) -> Grid:
+    gaps, counts = _tally(inner_differences(wall, bounds))
+    is_even = len(gaps) == 1 and counts[0] > 1
+    if gaps[0] >= 24 * DAY and (months := Months.fit(wall, bounds, is_even)):
+        return months
+    may_be_halves = 12 * DAY < gaps[0] < 18 * DAY and (gaps % gaps[0]).any()
+    if may_be_halves and (halves := Listed.fit_half_months(wall)):
+        return halves
+    usual = int(gaps[counts.argmax()])
+    slack = 3 * DAY if usual % WEEK == 0 else 4 * HOUR if usual % DAY == 0 else 0
+    misses = np.minimum(gaps % usual, -gaps % usual)
+    if 0 < misses.max() <= slack and counts[misses == 0].sum() >= 0.6 * counts.sum():
+        centre = (wall[-1] - MONDAY) % usual + MONDAY
+        return Even(usual, slack, int(centre) - usual // 2)
+    step = _common_step(gaps, counts)
+    # A holiday may yet move a weekly row by a day, and a clock change any row by an hour.
+    return Even(step, DAY if step % WEEK == 0 else HOUR if step % DAY == 0 else 0)
+
+
+def _tally(gaps: Ints) -> tuple[Ints, Ints]:
+    """The distinct gaps, rising, and their counts. A repeated hour's are left out."""
+    if gaps[0] > 0 and (gaps == gaps[0]).all():
+        return gaps[:1], np.array([len(gaps)])
+    return np.unique(gaps[gaps > 0] if gaps.max() > 0 else [HOUR], return_counts=True)
+
+
+def _common_step(gaps: Ints, counts: Ints) -> int:
+    """The usual gap if nearly all are multiples of it, so that a stray row can be named."""
+    usual = gaps[counts.argmax()]
+    is_usual = counts[gaps % usual == 0].sum() >= 0.9 * counts.sum()
+    return int(usual if is_usual else np.gcd.reduce(gaps))
+
+
+def _with_opening_times(calendar: Calendar, grid: Even, wall: Ints, rows: Rows) -> Calendar:
+    """Leave out the weekdays and the hours at which every series is closed."""
+    per_day = grid.beats_per_day
+    lengths = rows.lengths[: max(MAX_CELLS // (7 * per_day), 1)]
+    bounds = bounds_of(lengths)
+    wall, is_known = wall[: bounds[-1]], ~np.isnan(rows.values[: bounds[-1]])
+    if is_known.all() and inner_differences(wall, bounds).max(initial=0) <= grid.step:
+        return replace(calendar, usual_opening=np.ones(7 * per_day, dtype=bool))
+    beats = grid.beats(wall, np.repeat(grid.anchors(wall, bounds), lengths, axis=0))
+    opening = read_opening(beats, bounds, is_known, per_day)
+    voters = opening.is_sure if opening.is_sure.any() else lengths == lengths.max()
+    usual: Mask = opening.is_open[voters].mean(axis=0) >= 0.5
+    usual = usual if usual.any() else opening.is_open[voters].any(axis=0)
+    ever = opening.or_else(usual).any(axis=0).reshape(7, per_day)
+    # Every open day gets the same hours, or the daily pattern would slip.
+    slots = np.flatnonzero(ever.any(axis=1)[:, None] & ever.any(axis=0))
+    grid = grid if len(slots) == ever.size else replace(grid, slots=slots)
+    return replace(calendar, grid=grid, usual_opening=usual)

@@ -1,0 +1,59 @@
+"""Deciding which steps are gaps, and having them filled."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from skly.forecasting.arrays import Ints, Mask, owner_of
+from skly.forecasting.axis import DAY
+from skly.forecasting.calendars import Absent
+from skly.forecasting.checks import notify_of_rows
+from skly.forecasting.gaps import fill_panel
+from skly.forecasting.models.settings import Settings
+from skly.forecasting.state import lay_table
+from skly.forecasting.tables.filling import write_filled
+from skly.forecasting.tables.layout import Columns
+from skly.forecasting.tables.reading import read_table
+from skly.forecasting.timeline import Timeline
+
+
+def fill_table(data: Any, columns: Columns, absent: Absent, settings: Settings) -> Any:
+    table = read_table(data, columns)
+    given = lay_table(table, absent, settings.seed)[0]
+    notify_of_rows(given)
+    rows = given.completed()
+    timeline = given if rows is table.rows else Timeline.lay(rows, given.calendar, given.seats)
+    gaps = _gap_rows(timeline)
+    if len(gaps):
+        panel = replace(timeline.panel, starts=timeline.bounds[:-1])
+        filled = fill_panel(panel, replace(settings, calendar_seasons=timeline.calendar.seasons))
+        rows = replace(rows, values=rows.values.copy())
+        rows.values[gaps] = filled[timeline.position_of(gaps)]
+    return write_filled(data, columns, table.rows, rows)
+
+
+def _gap_rows(timeline: Timeline) -> Ints:
+    """The rows without a value, other than those at closed times."""
+    rows, calendar = timeline.rows, timeline.calendar
+    blanks = np.setdiff1d(np.flatnonzero(np.isnan(rows.values)), timeline.closed_rows, True)
+    if not len(blanks):
+        return blanks
+    series, positions = owner_of(rows.bounds, blanks), timeline.position_of(blanks)
+    is_open = timeline.times(series, timeline.step_at(series, positions))[1]
+    if calendar.absent == "auto" and calendar.longest_closure and _blanks_mark_holidays(timeline):
+        is_open &= ~timeline.is_holiday(series, positions)
+    return blanks[is_open]
+
+
+def _blanks_mark_holidays(timeline: Timeline) -> bool:
+    """Some sources keep a blank row for each holiday. New Year and Christmas give them away."""
+    rows = timeline.rows
+    dates = (timeline.calendar.wall(rows.axis, rows.ticks) // DAY).astype("M8[D]")
+    is_blank = np.isnan(rows.values)
+    for days_to_new_year in (0, 7):
+        later = dates + np.timedelta64(days_to_new_year, "D")
+        is_feast: Mask = later == later.astype("M8[Y]")
+        if is_feast.any() and is_blank[is_feast].all():
+            return True
+    return False

@@ -1,0 +1,30 @@
+"""How much a forecaster takes on. Anything larger is refused before it is allocated."""
+
+MAX_HORIZON = 100_000
+MAX_LAGS = 100_000
+MAX_SEASON = 1_000_000
+MAX_LEVELS = 99
+MAX_RESULT_NUMBERS = 500_000_000
+"""Forecasts and bounds that one call returns."""
+MAX_ABSENT_STEPS = 200_000_000
+"""Steps without a row, over all series."""
+MAX_STRETCH = 100
+"""Steps per row of one series, once it spans `LONG_SPAN` steps."""
+LONG_SPAN = 1_000_000
+MAX_COVARIATES = 1_000
+MAX_CATEGORIES = 32
+"""Categories of one covariate that get a column of their own."""
+MAX_COVARIATE_NUMBERS = 500_000_000
+"""Steps times encoded columns that are laid out at once."""
+MAX_TRAINING_SERIES = 10_000
+MAX_TRAINING_ROWS = 20_000_000
+"""The training sample stops growing at either size. Every series is forecast all the same."""
+
+
+def check_result_size(n_forecasts: int, horizon: int, n_bounds: int) -> None:
+    size = n_forecasts * horizon * (1 + n_bounds)
+    if size > MAX_RESULT_NUMBERS:
+        raise ValueError(
+            f"{n_forecasts:,} forecasts of {horizon:,} steps would be {size:,} numbers, and the "
+            f"limit is {MAX_RESULT_NUMBERS:,}. Ask for fewer series, origins, steps or levels."
+        )

@@ -1,0 +1,169 @@
+"""A fitted forecaster's knowledge. It never changes: fit and update each make a new one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from skly.forecasting.arrays import Ints
+from skly.forecasting.calendars import Absent, infer_calendar
+from skly.forecasting.checks import (
+    check_regular,
+    check_timeline,
+    notify_of_rows,
+    notify_of_short_series,
+)
+from skly.forecasting.features import Features
+from skly.forecasting.limits import check_result_size
+from skly.forecasting.models.settings import Settings
+from skly.forecasting.notices import notify, quoted, some
+from skly.forecasting.rows import Rows
+from skly.forecasting.sampling import training_sample
+from skly.forecasting.tables.covariates import Covariates, read_covariates
+from skly.forecasting.tables.layout import Columns, Layout, Table
+from skly.forecasting.tables.reading import read_table
+from skly.forecasting.tables.writing import forecast_columns, write_table
+from skly.forecasting.timeline import Timeline
+from skly.forecasting.trained import Request, Trained
+
+
+def lay_table(table: Table, absent: Absent, seed: int) -> tuple[Timeline, Timeline]:
+    """Find a table's calendar and check its rows. Return all series, and those to train on."""
+    sample = training_sample(table.rows, seed)
+    calendar = infer_calendar(sample, table.freq, absent)
+    whole = Timeline.lay(table.rows, calendar)
+    training = whole if sample is table.rows else Timeline.lay(sample, calendar)
+    check_regular(training)
+    check_timeline(whole)
+    return whole, training
+
+
+@dataclass(frozen=True)
+class State:
+    columns: Columns
+    layout: Layout
+    trained: Trained
+    rows: Rows
+    features: Features | None
+
+    @classmethod
+    def fit(cls, data: Any, X: Any, columns: Columns, absent: Absent, settings: Settings) -> Self:
+        table = read_table(data, columns)
+        whole, training = lay_table(table, absent, settings.seed)
+        features = None
+        if X is not None:
+            given = read_covariates(X, columns, table.layout, table.rows, table.rows.ticks.min())
+            features = Features.learn(given, training.rows).with_rows(given)
+            features.check_history(table.rows, is_new=True)
+        notify_of_rows(whole)
+        notify_of_short_series(whole)
+        trained = Trained.train(training, features, settings)
+        return cls(columns, table.layout, trained, table.rows, features)._with_timeline(whole)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline.lay(self.rows, self.trained.calendar)
+
+    def check(self) -> None:
+        """Refuse a loaded state whose rows contradict themselves."""
+        rows = self.rows
+        sizes = (len(rows.ids) + 1, 0, len(rows), (len(rows),))
+        found = (len(rows.bounds), rows.bounds[0], rows.bounds[-1], rows.values.shape)
+        if found != sizes or (rows.lengths < 1).any():
+            raise ValueError("its series and its rows do not agree")
+        check_timeline(self.timeline)
+
+    def predict(self, X: Any, ids: Any, request: Request) -> Any:
+        rows, features = self.rows, self.features
+        series = self._series_named(ids)
+        origins = rows.lasts[series]
+        check_result_size(len(origins), request.horizon, 2 * len(request.levels))
+        if X is not None:
+            features = self._features_with(X, self._next_tick())
+        if features is not None:
+            ticks = self.timeline.future(origins, request.horizon)[0].ravel()
+            owner = np.repeat(series, request.horizon)
+            features.require(features.look_up(rows.ids, owner, ticks), rows, owner, ticks)
+        ticks, point, bounds = self.trained.forecast(self.timeline, features, origins, request)
+        names = rows.ids if ids is None else rows.ids[series]
+        columns = forecast_columns(point, bounds, request.levels)
+        return write_table(self.layout, rows.axis, names, ticks, columns)
+
+    def updated(self, data: Any, X: Any) -> Self:
+        new = self._own_rows(read_table(data, self.columns))
+        rows, changed = self.rows.merged(new)
+        timeline = Timeline.lay(rows, self.trained.calendar)
+        check_timeline(timeline)
+        features = self.features if X is None else self._features_with(X, int(new.ticks.min()))
+
+        what = "value replaces an earlier one|values replace earlier ones"
+        notify(len(changed), what, rows.places(changed), "The newer value holds.")
+        since = np.full(len(rows.ids), np.iinfo(np.int64).min)
+        since[rows.ids.get_indexer(self.rows.ids)] = self.rows.ticks[self.rows.lasts]
+        notify_of_rows(timeline, since)
+        notify_of_short_series(timeline, ~rows.ids.isin(self.rows.ids))
+        if features is not None:
+            features.check_history(new, is_new=False)
+        return replace(self, rows=rows, features=features)._with_timeline(timeline)
+
+    def _with_timeline(self, timeline: Timeline) -> Self:
+        vars(self)["timeline"] = timeline
+        return self
+
+    def _features_with(self, X: Any, first_tick: int | None) -> Features:
+        if self.features is None:
+            raise ValueError("X is given, but fit had no covariates. Fit with X, or leave it out.")
+        names = self.features.names
+        given: Covariates = read_covariates(
+            X, self.columns, self.layout, self.rows, first_tick, names
+        )
+        return self.features.with_rows(given, announce=True)
+
+    def _next_tick(self) -> int | None:
+        """Where rows without times of their own continue, if the series have no dates."""
+        if self.rows.axis.kind != "integer":
+            return None
+        return int(self.rows.ticks[self.rows.lasts].max()) + 1
+
+    def _series_named(self, ids: Any) -> Ints:
+        known = self.rows.ids
+        if ids is None:
+            return np.arange(len(known))
+        wanted = pd.Index(list(ids) if pd.api.types.is_list_like(ids) else [ids])
+        series = known.get_indexer(wanted)
+        if not len(series) or series.min() < 0:
+            unknown = wanted[series < 0]
+            raise ValueError(
+                f"ids names no known series ({some(map(repr, unknown), len(unknown))}). Choose "
+                f"among {some(map(repr, known[:3]), len(known))}, or add a series with update."
+            )
+        return np.unique(series)
+
+    def _own_rows(self, table: Table) -> Rows:
+        """New rows, under the ids and at the times that they have in this forecaster."""
+        new, known = table.rows, self.rows.ids
+        if not table.has_times:
+            if (first := self._next_tick()) is None:
+                raise ValueError("The new rows have no times. Give a Series with a time index.")
+            new = replace(new, ticks=new.ticks + first)
+        self.rows.axis.joined(new.axis, "the new rows")
+        if len(new.ids) == len(known) == 1 and not (self.layout.is_panel and table.is_named):
+            return replace(new, ids=known)
+        if not self.layout.is_panel:
+            raise ValueError(
+                f"The new rows hold {len(new.ids):,} series, but fit had one without an id. "
+                "Fit on a table with ids to add series later."
+            )
+        if not table.is_named and not new.ids.isin(known).all():
+            raise ValueError(
+                "The new rows do not say which series they belong to. Give them the column "
+                f"{quoted(self.layout.id_name)}."
+            )
+        if (new.ids.dtype.kind in "iuf") != (known.dtype.kind in "iuf") and known.dtype != object:
+            raise ValueError(
+                f"The new ids, such as {new.ids[0]!r}, are of another type than the known ones, "
+                f"such as {known[0]!r}. Convert them with astype."
+            )
+        return new

@@ -1,0 +1,1 @@
+"""The edge of the forecaster: users' tables are read here once, and results written in kind."""

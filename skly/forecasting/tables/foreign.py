@@ -1,0 +1,55 @@
+"""Polars and other tables that narwhals knows, to and from pandas."""
+
+from collections.abc import Collection
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+
+def wrap(data: Any) -> Any:
+    """The narwhals frame or series around a foreign table, or None for anything else."""
+    wrapped = nw.from_native(data, pass_through=True, allow_series=True)
+    if isinstance(wrapped, nw.LazyFrame):
+        return wrapped.collect()
+    return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
+
+
+def to_pandas(frame: Any, names: Collection[str]) -> pd.DataFrame:
+    """Convert some columns, with no need of pyarrow."""
+    return pd.DataFrame({name: column_to_pandas(frame[name]) for name in names}, copy=False)
+
+
+def column_to_pandas(column: Any) -> Any:
+    dtype = column.dtype
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        # Codes, since millions of Python strings would dwarf the table.
+        column = column.cast(nw.String)
+        labels = column.drop_nulls().unique().sort().to_list()
+        codes = column.replace_strict(labels, range(len(labels)), return_dtype=nw.Int32)
+        return pd.Categorical.from_codes(codes.fill_null(-1).to_numpy(), labels)
+    if dtype == nw.Datetime and dtype.time_zone:
+        utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+        return pd.DatetimeIndex(utc.to_numpy(), tz="UTC").tz_convert(dtype.time_zone)
+    if dtype in (nw.Boolean, nw.Decimal):
+        column = column.cast(nw.Float64)
+    return column.to_numpy()
+
+
+def from_pandas(columns: dict[Any, Any], library: str, dates: Collection[Any] = ()) -> Any:
+    """Build a narwhals frame. The columns named in `dates` have no time of day."""
+    backend: Any = library
+    converted = {}
+    for name, values in columns.items():
+        zone = getattr(values, "tz", None)
+        array = np.asarray(values.tz_convert(None) if zone else values)
+        if array.dtype == "M8[s]":
+            array = array.astype("M8[ms]")
+        column = nw.new_series(
+            name, array.tolist() if array.dtype == object else array, backend=backend
+        )
+        if zone:
+            column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+        converted[name] = column.cast(nw.Date) if name in dates else column
+    return nw.from_dict(converted, backend=backend)
