@@ -25,11 +25,9 @@ def real_cases():
     if "SKLY_DATA" in os.environ:
         load = read_data("eunite.csv").query("held_out == 0")
         load = load["peak_load"].set_axis(pd.to_datetime(load["date"]))
-        cats = read_data("cats.csv").set_index("t")
         yield "eunite, daily", [load], 7, 14, 20
         yield "nn5, daily", load_suite("nn5").series(), 7, 14, 1
         yield "m4-hourly", load_suite("m4-hourly").series(), 24, 30, 1
-        yield "cats", [cats["y"].where(cats["held_out"] == 0)], 1, 20, 20
 
 
 def generated_cases():
@@ -89,6 +87,22 @@ def compare(truths, season, block, seed):
     }
 
 
+def rehearse_cats():
+    """Hide the competition's five blocks at earlier places, the last again with no right side."""
+    table = read_data("cats.csv")
+    known = table["y"].where(table["held_out"] == 0)
+    fills = {"linear": linear, "fill_gaps": skly.Forecaster(20, random_state=0).fill_gaps}
+    errors = []
+    for shift in range(40, 960, 20):
+        truth = known.iloc[:-shift]
+        cut = (truth.index + shift) % 1000 >= 980
+        squares = {name: (fill(truth.mask(cut)) - truth)[cut] ** 2 for name, fill in fills.items()}
+        errors.append(pd.DataFrame(squares).reset_index(drop=True))
+    mean = sum(errors) / len(errors)
+    parts = {"first four blocks (E2)": mean[:80], "last block": mean[80:], "all five (E1)": mean}
+    return pd.DataFrame({name: part.mean() for name, part in parts.items()}).T
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="use a few generated series")
@@ -102,6 +116,9 @@ def main():
     }
     print("Mean absolute error in the blocks, over the mean absolute change from step to step")
     print(pd.DataFrame.from_dict(results, orient="index").round(3).to_string())
+    if "SKLY_DATA" in os.environ and not options.quick:
+        print("\nMean squared error on CATS, in blocks cut from the known values")
+        print(rehearse_cats().round().to_string())
 
 
 if __name__ == "__main__":
