@@ -60,6 +60,8 @@ def run_compare(
     ]
     table = pd.DataFrame(scores)
     write_result(table[[*table.columns.drop("seconds"), "seconds"]], output)
+    if table["E1"][1 : len(models)].nunique() == 1:
+        say("The four networks tie: none improved on the linear model that they all start from.")
     say(verdict(_losses(folds, simple)))
 
 

@@ -1,6 +1,7 @@
 """What the command says on standard error: notices, progress and refusals."""
 
 import re
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -80,7 +81,7 @@ class _CompileNotice(event.Listener):
 @contextmanager
 def progress(stages: int | None = None) -> Iterator[Callable[[str], None]]:
     """Show a bar on a terminal. Yield a function to call as each stage begins."""
-    if not click.get_text_stream("stderr").isatty():
+    if not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console

@@ -1,6 +1,6 @@
 """From a file and the command's options to the forecaster and its long table, and back."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import IO, Any, Self
 
 import pandas as pd
@@ -32,7 +32,7 @@ class Dataset:
         cls, file: IO[bytes], options: dict[str, Any], saved: Forecaster | None = None
     ) -> Self:
         """A saved model says which columns it had, since a few new rows may not show that."""
-        given = ReadOptions(**{field.name: options[field.name] for field in fields(ReadOptions)})
+        given = ReadOptions(**{k: v for k, v in options.items() if hasattr(ReadOptions, k)})
         usual = ReadOptions()
         if saved:
             usual = ReadOptions(

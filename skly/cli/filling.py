@@ -18,7 +18,7 @@ _ROW = "\N{NUMERO SIGN} in the file"
 def run_fill(file: IO[bytes], output: Path | None, **options: Any) -> None:
     with progress() as begin:
         begin("Reading")
-        data = Dataset.read(file, options)
+        data = Dataset.read(file, options | {"exact": True})
         table, model = data.table, data.forecaster()
         history = data.history(model)
         history[_ROW] = [*table.times.index] * table.targets.shape[1]

@@ -59,7 +59,7 @@ def _known_ahead(table: Table, is_future: pd.Series, horizon: int) -> list[Colum
         column
         for column in table.others
         if not is_missing(column.cells[is_future]).all()
-        or (not holds_numbers(column) and (column.cells[is_future].str.strip() != "").any())
+        or (not holds_numbers(column) and (column.cells[is_future] != "").any())
         if not (is_price and comes_with_price(column.name)) and _may_explain(column, ~is_future)
     ]
     varies = (c.cells[~is_future].groupby(series).nunique().max() > 1 for c in columns)

@@ -362,3 +362,23 @@ def test_every_damaged_file_gives_a_table_or_a_clear_error(inputs_folder):
                 assert len(table.times) == len(table.targets) > 0
                 continue
         assert message.startswith(("Row ", "The ", "No column", "Several", "Choose")), bytes(data)
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("late", ["1.5", "#N/A", "n.a.", '"1,234.5"', "$7"])
+def test_long_files_read_like_short_ones(end, late):
+    days = pd.date_range("2020-01-01", periods=500)
+    values = np.random.default_rng(0).normal(size=500).round(6)
+    rows = lines("Title\n\ndate,y", days.date, [*values[:400], late, *values[401:]]).splitlines()
+    rows.insert(300, "")
+    values[400] = {"1.5": 1.5, '"1,234.5"': 1234.5, "$7": 7}.get(late, np.nan)
+    with pytest.warns(DataNotice, match="row 505"):
+        assert_is_the_series(read(end.join([*rows, "Total,5.5"])), days, values)
+
+
+def test_a_long_file_keeps_row_numbers_and_ids_as_typed():
+    days = np.tile(pd.date_range("2020-01-01", periods=250).date, 2)
+    text = lines("date,version,y", days, ["1.1"] * 250 + ["1.10"] * 250, np.arange(500) + 0.5)
+    assert set(read(text, id=("version",)).ids["version"]) == {"1.1", "1.10"}
+    with pytest.raises(ValueError, match=r'Row 402: "4OO\.5"'):
+        read(text.replace("400.5", "4OO.5"), id=("version",))

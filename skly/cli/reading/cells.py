@@ -5,13 +5,18 @@ import io
 import math
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
+from typing import Any
 
 import charset_normalizer
 import pandas as pd
 
 from skly._extras import needs_extra
+from skly.cli.reading.column import MISSING
 from skly.cli.reading.options import ReadOptions
 
 TOP_ROWS = 200
@@ -28,21 +33,36 @@ class Grid:
     """Cells, as text. Only Parquet has named columns already, and keeps its times and floats."""
 
     cells: pd.DataFrame
+    """Of a long text file, the top rows only."""
     separator: str | None = None
     """None where the format stores numbers as numbers."""
     has_names: bool = False
+    long_text: bytes | None = None
+
+    def from_row(self, first: int, floats: list[int]) -> pd.DataFrame:
+        """Give a row and all below it, with some columns as floats where that is quicker."""
+        if self.long_text is None or self.separator is None:
+            return self.cells.loc[first:]
+        parse = partial(_parse, self.long_text, self.separator, self.cells.shape[1], first)
+        types = dict.fromkeys(self.cells, object) | dict.fromkeys(floats, float)
+        try:
+            return parse(dtype=types, na_values=dict.fromkeys(floats, MISSING))
+        except ValueError:  # some cell needs a closer look
+            return parse(dtype=object)
 
 
 def read_grid(data: bytes, options: ReadOptions) -> Grid:
     """Tell the format from the content, since standard input has no name."""
     if data.startswith(b"PAR1"):
-        grid = _read_parquet(data)
-    elif data.startswith(_WORKBOOK_SIGNATURES):
-        grid = _read_workbook(data, options)
-    else:
-        grid = _read_text(data)
-    grid.cells.index = pd.RangeIndex(1, len(grid.cells) + 1)
-    return grid
+        return _read_parquet(data)
+    if data.startswith(_WORKBOOK_SIGNATURES):
+        return _read_workbook(data, options)
+    return _read_text(data)
+
+
+def _numbered(cells: pd.DataFrame, first: int = 1) -> pd.DataFrame:
+    cells.index = pd.RangeIndex(first, first + len(cells))
+    return cells
 
 
 def _read_text(data: bytes) -> Grid:
@@ -56,25 +76,38 @@ def _read_text(data: bytes) -> Grid:
         )
     if not text or text.isspace():
         raise ValueError("The file is empty. Export it again.")
-    stream = io.StringIO(text, newline=None)
-    try:
-        separator, width = _find_separator(list(islice(stream, TOP_ROWS)))
-        stream.seek(0)
+    data = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).encode()
+    lines = [line.decode() for line in islice(io.BytesIO(data), TOP_ROWS + 1)]
+    with _refusing_broken_rows():
+        separator, width = _find_separator(lines)
+    top = _parse(data, separator, width, 1, dtype=object, nrows=TOP_ROWS)
+    return Grid(top, separator, long_text=data if len(lines) > TOP_ROWS else None)
+
+
+def _parse(text: bytes, separator: str, width: int, first: int, **options: Any) -> pd.DataFrame:
+    with _refusing_broken_rows():
         cells = pd.read_csv(
-            stream,
+            io.BytesIO(text),
             sep=separator,
             names=range(width),
-            dtype=object,
-            na_filter=False,
+            skiprows=first - 1,
+            keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
+            **options,
         )
+    return _numbered(cells, first)
+
+
+@contextmanager
+def _refusing_broken_rows() -> Iterator[None]:
+    try:
+        yield
     except (csv.Error, pd.errors.ParserError) as error:
         cause = str(error).rpartition("error: ")[2].strip()
         raise ValueError(
             f"The rows do not form a table ({cause}). Look for a stray separator or quote."
         ) from error
-    return Grid(cells, separator)
 
 
 def _find_separator(lines: list[str]) -> tuple[str, int]:
@@ -121,7 +154,7 @@ def _read_workbook(data: bytes, options: ReadOptions) -> Grid:
     tables = list(filter(_holds_a_series, sheets)) or list(sheets)
     if len(tables) != 1:
         raise ValueError(f"Choose one of the workbook's sheets with --sheet: {', '.join(names)}.")
-    return Grid(tables[0].map(_as_text, decimal=options.decimal or ".").astype(object))
+    return Grid(_numbered(tables[0].map(_as_text, decimal=options.decimal or ".").astype(object)))
 
 
 def _holds_a_series(sheet: pd.DataFrame) -> bool:
@@ -146,7 +179,7 @@ def _read_parquet(data: bytes) -> Grid:
     is_row_count = table.index.name is None and table.index.dtype.kind == "i"
     table = table.reset_index(drop=is_row_count)
     cells = {str(name): _typed_or_text(column) for name, column in table.items()}
-    return Grid(pd.DataFrame(cells), has_names=True)
+    return Grid(_numbered(pd.DataFrame(cells)), has_names=True)
 
 
 def _typed_or_text(column: pd.Series) -> pd.Series:

@@ -6,11 +6,12 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-_MISSING = (
+_MARKERS = (
     "", ".", "..", "...", ":", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n",
     "na", "n/a", "n.a.", "nan", "nat", "<na>", "none", "null", "missing",
     "#n/a", "#na", "#nv", "#n/d", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
 )  # fmt: skip
+MISSING = {spell(marker) for marker in _MARKERS for spell in (str, str.upper, str.title)} | {"NaN"}
 _SAMPLE_SIZE = 60
 
 
@@ -39,7 +40,7 @@ def is_missing(cells: pd.Series) -> pd.Series:
     """Mark the cells that say, in any of the usual ways, that they hold nothing."""
     if cells.dtype != object:
         return cells.isna()
-    return cells.str.strip().str.lower().isin(_MISSING)
+    return cells.str.strip().str.lower().isin(_MARKERS)
 
 
 def mostly(marks: Any) -> bool:

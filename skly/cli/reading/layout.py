@@ -6,6 +6,8 @@ import pandas as pd
 from skly.cli.reading import vocabulary
 from skly.cli.reading.cells import TOP_ROWS, Grid
 from skly.cli.reading.column import Column, is_missing, mostly
+from skly.cli.reading.numbers import are_surely_floats
+from skly.cli.reading.options import ReadOptions
 from skly.cli.reading.stamps import are_dates, holds_dates
 from skly.forecasting.notices import notify
 
@@ -14,24 +16,29 @@ _MAX_HEADER_ROWS = 3
 _KEY_COLUMNS = 30
 
 
-def find_columns(grid: Grid) -> list[Column]:
+def find_columns(grid: Grid, options: ReadOptions) -> list[Column]:
     """Cut out the rows of data, and name the columns."""
     if grid.has_names:
         if grid.cells.empty:
             raise _no_data()
         return [Column(name, cells) for name, cells in grid.cells.items()]
-    cells = _without_blank_rows(grid.cells)
-    top = _stripped(cells.head(TOP_ROWS))
+    top = _stripped(_without_blank_rows(grid.cells).head(TOP_ROWS))
     key = _find_key(top)
     start = _find_start(top, key)
     header = _header_rows(top.iloc[:start])
-    body = _without_footer(cells.iloc[start:], key)
+    names = _name_columns(header, key) if len(header) else [""] * top.shape[1]
+    labels = [name or f"column {place + 1}" for place, name in enumerate(names)]
+    as_typed = {name.casefold() for name in options.id}
+    floats = [
+        place
+        for place, label in enumerate(labels)
+        if grid.long_text and not options.exact and label.casefold() not in as_typed
+        if are_surely_floats(top[place].iloc[start:], options.decimal, grid.separator)
+    ]
+    body = _without_footer(_without_blank_rows(grid.from_row(top.index[start], floats)), key)
     if body.empty:
         raise _no_data()
-    names = _name_columns(header, key) if len(header) else [""] * cells.shape[1]
-    columns = [
-        Column(name or f"column {place + 1}", body[place]) for place, name in enumerate(names)
-    ]
+    columns = [Column(label, body[place]) for place, label in enumerate(labels)]
     named = [place for place, name in enumerate(names) if name]
     if named and grid.separator:
         _refuse_overflow(columns[named[-1] + 1 :])
@@ -43,13 +50,14 @@ def _no_data() -> ValueError:
 
 
 def _stripped(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.map(str.strip).astype(object)
+    return cells.map(lambda cell: str(cell).strip() if pd.notna(cell) else "").astype(object)
 
 
 def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
     blank = cells.index
-    for _, column in cells.items():
-        blank = blank[[not cell or cell.isspace() for cell in column.to_numpy()[blank - 1]]]
+    for place in sorted(cells, key=lambda place: cells[place].dtype == object):  # quickest first
+        rest = cells[place] if len(blank) == len(cells) else cells[place][blank]
+        blank = blank[rest.isna() if rest.dtype.kind == "f" else rest.isin(["", " ", "\t"])]
     if len(blank) == len(cells):
         raise _no_data()
     if cells.shape[1] == 1:  # the empty row of a lone column may be a missing value
@@ -60,18 +68,22 @@ def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _look_like_values(cells: pd.Series) -> pd.Series:
     """Be lenient, so that a mistyped row is refused later and not taken for a header."""
-    is_mostly_digits = cells.str.count(r"\d") > cells.str.len() / 2
-    return cells.str.match(_STARTS_WITH_DIGIT).astype(bool) | is_mostly_digits | are_dates(cells)
+    marks = cells.str.match(_STARTS_WITH_DIGIT) | (cells.str.count(r"\d") > cells.str.len() / 2)
+    return marks | are_dates(cells.mask(marks, ""))
+
+
+def _starts_with_digits(column: Column) -> bool:
+    return mostly(column.sample.str.match(_STARTS_WITH_DIGIT))
 
 
 def _find_key(top: pd.DataFrame) -> int:
     """Find the column that best tells data from titles: dates, or else numbers."""
-    lower = top.iloc[len(top) // 4 :, :_KEY_COLUMNS]
-    columns = {place: Column("", cells) for place, cells in lower.items()}
-    for holds_values in (holds_dates, lambda c: mostly(c.sample.str.match(_STARTS_WITH_DIGIT))):
-        for place, column in columns.items():
-            if holds_values(column):
-                return int(place)
+    # In a file of a row or two, titles outnumber the data, so the last row decides.
+    for rows in (top.iloc[len(top) // 4 :], top.tail(1)):
+        for holds_values in (holds_dates, _starts_with_digits):
+            for place, cells in rows.iloc[:, :_KEY_COLUMNS].items():
+                if holds_values(Column("", cells)):
+                    return int(place)
     raise _no_data()
 
 
@@ -153,7 +165,7 @@ def _without_footer(body: pd.DataFrame, key: int) -> pd.DataFrame:
 def _refuse_overflow(beyond_header: list[Column]) -> None:
     """A number past the header's end is most likely half of one such as 1,234.5."""
     for column in beyond_header:
-        numeric = column.cells.str.match(_STARTS_WITH_DIGIT).astype(bool)
+        numeric = column.cells.astype(str).str.match(_STARTS_WITH_DIGIT).astype(bool)
         if numeric.any():
             column.refuse(
                 numeric, "has no header. Name the column, or quote the numbers that hold commas."

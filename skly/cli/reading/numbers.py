@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skly.cli.reading.cells import NO_SEPARATOR
-from skly.cli.reading.column import Column, is_missing, mostly
+from skly.cli.reading.column import MISSING, Column, is_missing, mostly
 from skly.forecasting.notices import notify
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -33,9 +33,22 @@ def holds_whole_numbers(column: Column) -> bool:
     return mostly(column.sample.str.fullmatch(r"-?\d+(?:\.0)?"))
 
 
+def are_surely_floats(cells: pd.Series, decimal: str | None, separator: str | None) -> bool:
+    """Whether the cells are plain fractions, whose point cannot be a thousands mark."""
+    text = cells[~is_missing(cells)]
+    if (
+        decimal == ","
+        or not text.str.fullmatch(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?").all()
+    ):
+        return False
+    has_point = text.str.contains(".", regex=False)
+    is_usual = separator in (",", NO_SEPARATOR) and has_point.all()
+    return bool(has_point.any() and (is_usual or not text.str.fullmatch(_number(",")).all()))
+
+
 def read_numbers(column: Column, decimal: str | None, separator: str | None) -> pd.Series:
     """Give floats, with NaN for the missing, or refuse a cell by its row."""
-    numbers = _read_plain(column, decimal)
+    numbers = _read_plain(column, decimal, separator)
     if numbers is None:
         text = _bare(column.cells[~is_missing(column.cells)])
         decimal = decimal or _find_decimal_mark(column, text, separator)
@@ -53,16 +66,19 @@ def read_numbers(column: Column, decimal: str | None, separator: str | None) -> 
     return numbers
 
 
-def _read_plain(column: Column, decimal: str | None) -> pd.Series | None:
+def _read_plain(column: Column, decimal: str | None, separator: str | None) -> pd.Series | None:
     """The quick way, for a column that leaves no doubt."""
     cells = column.cells
     if cells.dtype != object:
         return cells.astype(float)
-    is_in_doubt = not decimal and column.sample.str.fullmatch(_number(",")).all()
-    if decimal == "," or (is_in_doubt and "." in "".join(cells)):
+    if decimal == ",":
+        return None
+    if not (decimal or are_surely_floats(column.sample, None, separator)) and "." in "".join(
+        cells.to_numpy()
+    ):
         return None
     try:
-        return cells.mask(cells == "").astype(float)
+        return cells.mask(cells.isin(MISSING)).astype(float)
     except ValueError:
         return None
 
@@ -125,9 +141,9 @@ def _find_decimal_mark(column: Column, text: pd.Series, separator: str | None) -
             "may have a thousands mark or a decimal mark. Pass --decimal . or --decimal ,",
         )
     notify(
-        int(marked.sum()),
-        "number fits either decimal mark|numbers fit either decimal mark",
+        0 if has_point else int(marked.sum()),
+        "number was read with a thousands comma|numbers were read with a thousands comma",
         text[marked],
-        f'The point was taken for it in "{column.name}". Pass --decimal , if it is the comma.',
+        f'Pass --decimal , if it is the decimal mark in "{column.name}".',
     )
     return "."

@@ -13,3 +13,5 @@ class ReadOptions:
     sheet: str | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    exact: bool = False
+    """Not an option: keep even the 17th digit, which pandas' quick parser may round."""

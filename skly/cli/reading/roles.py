@@ -32,16 +32,17 @@ def _list(columns: list[Column]) -> str:
     return names + (f" and {len(columns) - 12:,} more" if len(columns) > 12 else "")
 
 
-def find_id_columns(columns: list[Column], times: pd.Series) -> list[Column]:
+def find_id_columns(columns: list[Column], times: pd.Series, has_target: bool) -> list[Column]:
     """Find the fewest columns that tell apart the rows which share a time."""
     if times.is_monotonic_increasing and not (times == times.shift()).any():
         return []
     moments = pd.factorize(times)[0]
     numeric = [column for column in columns if holds_numbers(column)]
+    can_spare_numbers = has_target or len(numeric) > 1
     codes = {
         column: pd.factorize(column.cells, use_na_sentinel=False)[0]
         for column in columns
-        if column not in numeric or (len(numeric) > 1 and holds_whole_numbers(column))
+        if column not in numeric or (can_spare_numbers and holds_whole_numbers(column))
     }
     chosen: list[Column] = []
     series = np.zeros_like(moments)

@@ -32,13 +32,13 @@ def holds_dates(column: Column) -> bool:
 
 def read_stamps(column: Column, day_first: bool | None) -> pd.Series:
     """Give times or periods, or refuse a cell by its row."""
-    if column.cells.dtype != object:
+    if column.cells.dtype.kind == "M":
         return _all_read(column, column.cells)
     times = _read_plain_iso(column)
     if times is not None:
         return times
-    codes, distinct = pd.factorize(column.cells)
-    parts = pd.Series(distinct, dtype=object).str.strip().str.extract(_STAMP).fillna("")
+    codes, distinct = pd.factorize(column.cells, use_na_sentinel=False)
+    parts = pd.Series(distinct.map(str), dtype=object).str.strip().str.extract(_STAMP).fillna("")
     parts = parts.take(codes).set_axis(column.cells.index)
     times = _read_days(column, parts["day"], day_first)
     if times.dtype.kind != "M":

@@ -42,7 +42,7 @@ def read_table(data: bytes, options: ReadOptions, usual: ReadOptions | None = No
     The columns that `usual` names are taken if the file has them and `options` names none.
     """
     grid = read_grid(data, options)
-    columns = find_columns(grid)
+    columns = find_columns(grid, replace(options, id=options.id or (usual or options).id))
     names = [column.name for column in columns]
 
     for role in ("time", "target", "id") if usual else ():
@@ -63,7 +63,7 @@ def read_table(data: bytes, options: ReadOptions, usual: ReadOptions | None = No
     if time_columns:
         times = read_times(time_columns, options.day_first)
         times.name = " + ".join(column.name for column in time_columns)
-        id_columns = id_columns or take(roles.find_id_columns(columns, times))
+        id_columns = id_columns or take(roles.find_id_columns(columns, times, bool(target_columns)))
     ids = pd.DataFrame({column.name: _read_ids(column) for column in id_columns}, index=rows)
     if not time_columns:
         steps = ids.groupby(list(ids)).cumcount() if id_columns else pd.RangeIndex(len(rows))

@@ -128,7 +128,7 @@ def _refuse_unread(column: Column, times: pd.Series) -> None:
 
 def _join(columns: list[Column]) -> Column:
     """Write the parts of each time as one cell."""
-    texts = []
+    texts: list[pd.Series] = []
     for column in columns:
         text = column.cells.astype(str).astype(object).str.strip()
         if holds_whole_numbers(column):
