@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skly._engine.samples import Samples
 from skly._engine.trainer import Means, Trainer
+
+_STRETCHES = 4
 
 
 class Stopping(NamedTuple):
@@ -19,6 +22,11 @@ class Stopping(NamedTuple):
     n_held: int = 0
     """So many last rows are not trained on. They judge progress and choose the weights."""
     error_margin: float | None = None
+    least_gain: float | None = None
+    """If given, the starting weights stay unless training lowers the held energy by this share."""
+
+    def training_rows(self, samples: Samples) -> NDArray[np.int64]:
+        return np.arange(samples.n_rows - self.n_held, dtype=np.int64)
 
 
 class Curves(NamedTuple):
@@ -37,15 +45,17 @@ class Monitor:
     verbose: bool = False
 
     def __post_init__(self) -> None:
-        n_rows = self.samples.n_rows
-        self.rows = np.arange(n_rows - self.stopping.n_held, dtype=np.int64)
-        self._held = np.arange(len(self.rows), n_rows, dtype=np.int64)
+        self.rows = self.stopping.training_rows(self.samples)
+        held = np.arange(len(self.rows), self.samples.n_rows, dtype=np.int64)
+        self._stretches = np.array_split(held, min(_STRETCHES, len(held))) if len(held) else []
         self.curves = Curves([], [], [])
         self.idle_epochs = 0
         self.within_margin = False
-        # The weights at the start compete too, so training never makes the held rows worse.
         self._best_parameters = self.trainer.network.parameters.copy()
-        self._best = self._held_energy() if self.stopping.n_held else math.inf
+        self._best = self._to_beat = math.inf
+        if self.stopping.n_held and self.stopping.least_gain is not None:
+            self._best = self._held_energy()
+            self._to_beat = self._best * (1 - self.stopping.least_gain)
 
     @property
     def stalled(self) -> bool:
@@ -60,8 +70,9 @@ class Monitor:
             self.curves.held_energy.append(judged)
         progress = judged < self._best * (1 - self.stopping.tol)
         self.idle_epochs = 0 if progress else self.idle_epochs + 1
-        if judged < self._best:
-            self._best = judged
+        self._best = min(self._best, judged)
+        if judged < self._to_beat:
+            self._to_beat = judged
             self._best_parameters[:] = self.trainer.network.parameters
         if self.stopping.error_margin is not None:
             self.within_margin = self._largest_error() <= self.stopping.error_margin
@@ -75,7 +86,10 @@ class Monitor:
         return self.curves
 
     def _held_energy(self) -> float:
-        return self.trainer.evaluate(self.samples, self._held).energy
+        """The geometric mean over a few stretches, so that one wild event cannot decide alone."""
+        energies = [self.trainer.evaluate(self.samples, rows).energy for rows in self._stretches]
+        floor = 1e-4 * sum(energies)  # nor can one stretch without error
+        return float(math.prod((energy + floor) ** (1 / len(energies)) for energy in energies))
 
     def _largest_error(self) -> float:
         inputs, targets = (part.matrix[: len(self.rows)] for part in self.samples[:2])

@@ -1,7 +1,8 @@
 """How the learning rate changes from one epoch to the next."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 SCHEDULES = ("constant", "doubling", "invscaling", "adaptive")
 
@@ -34,6 +35,11 @@ class Pace:
             return False
         self.factor /= 5
         return True
+
+    def short_of(self, failed: float) -> Self:
+        """A pace that stays well below a factor at which training diverged."""
+        factor = self.factor if self.factor <= failed / 4 else failed / 10
+        return replace(self, factor=factor, most=failed / 4)
 
     def _double_or_halve(self, fell: bool) -> None:
         self.falls = self.falls + 1 if fell else 0

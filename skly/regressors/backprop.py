@@ -16,7 +16,7 @@ from skly.regressors.base import NetworkRegressor
 class BackpropMLPRegressor(NetworkRegressor):
     """A multilayer perceptron trained by backpropagation: the baseline of both papers.
 
-    `skly.regressors.base.NetworkRegressor` describes the shared parameters and attributes.
+    `skly.regressors.parameters.SharedParameters` lists the other parameters and attributes.
 
     Parameters
     ----------

@@ -1,9 +1,9 @@
-"""What the four networks share: their parameters, and the way from `fit` to the engine."""
+"""What the four networks share: the way from `fit` to the engine."""
 
 import math
+import operator
 import warnings
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,66 +12,24 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skly._engine import ACTIVATIONS, Network, Rule, Samples, Trainer, new_memory
+from skly._engine import Network, Rule, Samples, Trainer, new_memory
 from skly._engine.columns import Floats
-from skly._engine.epochs import Progress, train_epochs
+from skly._engine.epochs import Progress, Routine, train_epochs
 from skly._engine.lbfgs import train_lbfgs
 from skly._engine.monitor import Curves, Stopping
-from skly._engine.steps import SCHEDULES, Pace
+from skly._engine.steps import Pace
 from skly._validation import check_features
 from skly.regressors import checks
 from skly.regressors.linear import LinearBase
-from skly.regressors.scaling import SCALINGS, Units
+from skly.regressors.parameters import SharedParameters
+from skly.regressors.scaling import Units
 
 _VALUES_PER_BLOCK = 2**15  # what predict scales at a time, so that it stays in the cache
 _INVERSES = {"tanh": np.arctanh, "logistic": lambda share: np.log(share / (1 - share))}
 
 
-@dataclass(repr=False, eq=False)
-class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """DOC"""
-
-    hidden_layer_sizes: Any = (64,)
-    activation: str = "relu"
-    _: KW_ONLY
-    output_activation: str = "identity"
-    scaling: str | None = "standard"
-    linear_base: bool = True
-    solver: str = "adam"
-    learning_rate: str = "constant"
-    learning_rate_init: float = 0.003
-    momentum: float = 0.9
-    alpha: float = 1e-4
-    batch_size: int | str = "auto"
-    shuffle: bool = True
-    max_iter: int = 200
-    tol: float = 1e-4
-    n_iter_no_change: float = 20
-    early_stopping: bool = True
-    validation_fraction: float = 0.1
-    error_margin: float | None = None
-    warm_start: bool = False
-    random_state: Any = None
-    verbose: bool = False
-
-    _allowed: ClassVar[dict[str, checks.Allowed]] = {
-        "hidden_layer_sizes": checks.one_or_more(checks.COUNT),
-        "activation": checks.one_of(*ACTIVATIONS),
-        "output_activation": checks.one_of(*ACTIVATIONS),
-        "scaling": checks.one_of(*SCALINGS),
-        "solver": checks.one_of("adam", "sgd", "lbfgs"),
-        "learning_rate": checks.one_of(*SCHEDULES),
-        "learning_rate_init": checks.POSITIVE,
-        "momentum": checks.BELOW_ONE,
-        "alpha": checks.NON_NEGATIVE,
-        "batch_size": checks.either(checks.COUNT, checks.one_of("auto")),
-        "max_iter": checks.COUNT,
-        "tol": checks.NON_NEGATIVE,
-        "n_iter_no_change": checks.either(checks.COUNT, checks.INFINITY),
-        "validation_fraction": checks.BELOW_ONE,
-        "error_margin": checks.either(checks.NON_NEGATIVE, checks.one_of(None)),
-        **dict.fromkeys(["linear_base", "shuffle", "early_stopping", "warm_start"], checks.FLAG),
-    }
+class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """A network under any learning rule. A subclass names its rule and its own parameters."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on rows in time order, oldest first.
@@ -172,56 +130,48 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         Y, weights = y.reshape(len(y), -1), checks.check_weights(sample_weight, len(y))
         if not weights.all():
             X, Y, weights = X[weights > 0], Y[weights > 0], weights[weights > 0]
-        mean_weight = weights.mean()
-        weights = weights / mean_weight
-        sizes = (X.shape[1], *self._hidden_sizes(), Y.shape[1] * self._rule().outputs_per_target)
-        stopping = Stopping(1) if one_epoch else self._stopping(len(X))
-        if resume:
-            self._take_up(sizes)
-        else:
+        penalty, weights = self.alpha / weights.mean(), weights / weights.mean()
+        stopping = Stopping(max_iter=1) if one_epoch else self._stopping(len(X), resume)
+        self.network_: Network = self._network(X, Y, resume)
+        if not resume:
             bounded = self.output_activation != "identity"
             self.units_ = Units.fit(X, Y, weights, self.scaling, self.linear_base, bounded)
-            dtype = np.float64 if self.solver == "lbfgs" else X.dtype
-            self.network_ = Network.zeros(sizes, self.activation, self.output_activation, dtype)
             self.n_outputs_, self._flat_target = Y.shape[1], y.ndim == 1
-        network = self.network_
-        inputs = self.units_.inputs.apply(X, network.dtype)
-        targets = self.units_.to_targets(X, Y, network.dtype)
-        if self.base_ is not None and len(sizes) > 2:
+        inputs = self.units_.inputs.apply(X, self.network_.dtype)
+        targets = self.units_.to_targets(X, Y, self.network_.dtype)
+        if self.base_ is not None and self._hidden_sizes():
             self.units_ = self.units_.reaching(inputs)
         if not resume:
             seen = slice(len(X) - stopping.n_held)
             self._initialize(inputs[seen], targets[seen], weights[seen])
-        trainer = Trainer(
-            network,
-            self._rule(),
-            self.progress_.memory,
-            self.solver,
-            self.learning_rate_init,
-            self.momentum,
-            self.alpha / mean_weight,
-            self._batch_size(len(X)),
-        )
-        curves = self._optimize(
-            trainer, Samples.of(inputs, targets, weights[:, None], network.dtype), stopping
-        )
-        self.curves_: Curves = Curves(*map(list.__add__, self.curves_, curves))
+        samples = Samples.of(inputs, targets, weights[:, None], self.network_.dtype)
+        curves = self._optimize(samples, stopping, penalty)
+        self.curves_: Curves = Curves(*map(operator.add, self.curves_, curves))
         self.n_iter_ = len(curves.energy)
 
-    def _stopping(self, n_rows: int) -> Stopping:
+    def _stopping(self, n_rows: int, resume: bool) -> Stopping:
         n_held = math.ceil(self.validation_fraction * n_rows) if self.early_stopping else 0
-        n_held = min(n_held, n_rows - 1)
-        return Stopping(self.max_iter, self.tol, self.n_iter_no_change, n_held, self.error_margin)
+        n_held, least_gain = min(n_held, n_rows - 1), None
+        if resume:
+            least_gain = 0.0
+        elif self.linear_base:  # a network must beat its base by more than the luck of few rows
+            least_gain = 1 / math.sqrt(max(n_held, 4))
+        limits = self.max_iter, self.tol, self.n_iter_no_change
+        return Stopping(*limits, n_held, self.error_margin, least_gain)
 
-    def _take_up(self, sizes: tuple[int, ...]) -> None:
-        fitted = self.network_.sizes, self.network_.activation, self.network_.output_activation
+    def _network(self, X: NDArray[Any], Y: Floats, resume: bool) -> Network:
+        """A network of zeros, or a copy of the fitted one."""
+        sizes = (X.shape[1], *self._hidden_sizes(), Y.shape[1] * self._rule().outputs_per_target)
         asked = sizes, self.activation, self.output_activation
+        if not resume:
+            return Network.zeros(*asked, np.float64 if self.solver == "lbfgs" else X.dtype)
+        fitted = self.network_.sizes, self.network_.activation, self.network_.output_activation
         if asked != fitted:
             raise ValueError(
                 f"The fitted network has the layers and activations {fitted}, and cannot go on as "
                 f"{asked}. Keep y's columns and these parameters, or fit with warm_start=False."
             )
-        self.network_, self.progress_ = self.network_.copy(), replace(self.progress_)
+        return self.network_.copy()
 
     def _initialize(self, inputs: NDArray[Any], targets: NDArray[Any], weights: Floats) -> None:
         network, rng = self.network_, _generator(self.random_state)
@@ -239,19 +189,30 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         inverse = _INVERSES.get(self.output_activation)
         return outputs if inverse is None else inverse(np.clip(outputs, 1e-7, 1 - 1e-7))
 
-    def _optimize(self, trainer: Trainer, samples: Samples, stopping: Stopping) -> Curves:
+    def _optimize(self, samples: Samples, stopping: Stopping, penalty: float) -> Curves:
+        trainer = Trainer(
+            self.network_,
+            self._rule(),
+            self.progress_.memory,
+            solver=self.solver,
+            learning_rate=self.learning_rate_init,
+            momentum=self.momentum,
+            alpha=penalty,
+            batch_size=self._batch_size(samples.n_rows),
+        )
         if self.solver == "lbfgs":
             return train_lbfgs(trainer, samples, stopping, self.verbose)
-        options = self.learning_rate, self.shuffle, self.verbose
-        curves = train_epochs(trainer, samples, stopping, self.progress_, *options)
-        if self.progress_.lowered_rate is not None:
+        routine = Routine(self.learning_rate, self.shuffle, self.verbose)
+        outcome = train_epochs(trainer, samples, stopping, routine, self.progress_)
+        self.progress_ = outcome.progress
+        if outcome.lowered_rate is not None:
             warnings.warn(
                 f"Training diverged with learning_rate_init={self.learning_rate_init:g}, so it "
-                f"began again at a learning rate of {self.progress_.lowered_rate:g}.",
+                f"began again at a learning rate of {outcome.lowered_rate:g}.",
                 ConvergenceWarning,
                 stacklevel=5,
             )
-        return curves
+        return outcome.curves
 
 
 def _generator(random_state: Any) -> np.random.Generator:

@@ -1,6 +1,6 @@
 """What the two deep belief networks share: lower layers that begin as RBMs."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,15 +12,19 @@ from skly._engine.columns import Scale, summarize
 from skly._engine.rbm import RBM, train_rbm
 from skly.regressors import checks
 from skly.regressors.base import NetworkRegressor
+from skly.regressors.scaling import scale_for
 
 
-@dataclass(repr=False, eq=False, kw_only=True)
+@dataclass(repr=False, eq=False)
 class BeliefNetworkRegressor(NetworkRegressor):
     """A stack of RBMs under a multilayer perceptron, with every layer then fine-tuned."""
 
-    rbm_layer_sizes: Any = (32,)
+    hidden_layer_sizes: Any = (32,)
+    activation: str = "tanh"
+    _: KW_ONLY
+    rbm_layer_sizes: Any = (64,)
     rbm_learning_rate: Any = 0.05
-    rbm_max_iter: int = 10
+    rbm_max_iter: int = 40
 
     _allowed: ClassVar[dict[str, checks.Allowed]] = NetworkRegressor._allowed | {
         "rbm_layer_sizes": checks.one_or_more(checks.COUNT),
@@ -58,19 +62,18 @@ class BeliefNetworkRegressor(NetworkRegressor):
         if not rates or not self.rbm_max_iter:
             return
         summary = summarize(inputs, np.ones(len(inputs)))
-        span = summary.high - summary.low
-        below = Scale(summary.low, np.where(span > 0, span, 1))
+        below = scale_for(summary, "minmax")
         visible = below.apply(inputs, np.float32)
         low, span = (0.0, 1.0) if self.activation == "logistic" else (-1.0, 2.0)
         batch_size = self._batch_size(len(inputs))
         for weights, biases, rate in zip(network.coefs, network.intercepts, rates, strict=False):
-            start = RBM(INIT * weights, np.zeros(len(weights)), biases)
-            start = start._replace(hidden_biases=biases - visible.mean(axis=0) @ start.weights)
+            start = RBM(
+                weights * below.unit[:, None] * span,
+                np.zeros(len(weights)),
+                (biases + below.offset @ weights) * span,
+            )
             rbm = train_rbm(start, visible, rate, self.rbm_max_iter, batch_size, rng)
             weights[:] = rbm.weights / below.unit[:, None] / span
             biases[:] = rbm.hidden_biases / span - below.offset @ weights
             visible = expit(visible @ rbm.weights + rbm.hidden_biases)
             below = Scale(np.full(len(biases), low), np.full(len(biases), span))
-
-
-INIT = 4

@@ -12,15 +12,19 @@ class DBNBackpropRegressor(BeliefNetworkRegressor):
 
     Restricted Boltzmann machines (RBMs) are trained one after another by contrastive
     divergence. They become the lower layers, under those of `hidden_layer_sizes`.
-    `skly.regressors.base.NetworkRegressor` describes the shared parameters and attributes.
+    `skly.regressors.parameters.SharedParameters` lists the other parameters and attributes.
 
     Parameters
     ----------
-    rbm_layer_sizes : tuple of int, default=(32,)
+    hidden_layer_sizes : tuple of int, default=(32,)
+        The layers above the RBMs. It may be empty.
+    activation : {"tanh", "logistic", "relu", "identity"}, default="tanh"
+        The first two keep the RBMs' features exactly. The others only start from their weights.
+    rbm_layer_sizes : tuple of int, default=(64,)
         The hidden units of each RBM, from the bottom up. It may be empty.
     rbm_learning_rate : float or tuple of float, default=0.05
         One rate for all RBMs, or one for each. Rates beyond the number of RBMs are ignored.
-    rbm_max_iter : int, default=10
+    rbm_max_iter : int, default=40
         Epochs of contrastive divergence for each RBM.
 
     Examples

@@ -1,5 +1,6 @@
 """Hirata and others' deep belief network, fine-tuned by reinforcement learning."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,7 +11,7 @@ from skly._engine import Network, Rule, rules
 from skly.regressors import checks
 from skly.regressors.dbn import BeliefNetworkRegressor
 
-_FIRST_SIGMA, _LEAST_SIGMA = 0.5, 0.1  # in standard deviations of the scaled target
+_FIRST_S = 0.5  # in standard deviations of the scaled target
 _ROWS_IN_RUNNING_ERROR = 1000
 
 
@@ -23,20 +24,22 @@ class DBNSGARegressor(BeliefNetworkRegressor):
     its weights so that rewarded guesses become likelier. The forecast is :math:`\mu`.
     :math:`\sigma` is exploration and says nothing of the forecast's uncertainty.
 
-    `skly.regressors.base.NetworkRegressor` describes the shared parameters and attributes.
+    `skly.regressors.parameters.SharedParameters` lists the other parameters and attributes.
     Here `solver` is "adam" or "sgd", and `loss_curve_` is half the squared error of :math:`\mu`.
 
     Parameters
     ----------
-    rbm_layer_sizes, rbm_learning_rate, rbm_max_iter
+    hidden_layer_sizes, activation, rbm_layer_sizes, rbm_learning_rate, rbm_max_iter
         As in `DBNBackpropRegressor`.
-    beta : float, default=1.0
+    learning_rate_init, max_iter, n_iter_no_change : default=0.002, 1000, 200
+        A reward says less than an error does, so this rule needs more epochs than the others.
+    beta : float, default=0.5
         A guess is close if its squared error is at most `beta` times the running mean. A small
         value resists outliers.
     gamma : float, default=0.01
         The share of the eligibility trace that passes from one row to the next.
-    baseline : float, default=0.0
-        Subtracted from each reward.
+    baseline : float or "auto", default="auto"
+        Subtracted from each reward. "auto" is the mean reward under Gaussian errors.
 
     Attributes
     ----------
@@ -53,16 +56,21 @@ class DBNSGARegressor(BeliefNetworkRegressor):
     True
     """
 
-    beta: float = 1.0
+    learning_rate_init: float = 0.002
+    max_iter: int = 1000
+    n_iter_no_change: float = 200
+    beta: float = 0.5
     gamma: float = 0.01
-    baseline: float = 0.0
+    baseline: float | str = "auto"
 
     _allowed: ClassVar[dict[str, checks.Allowed]] = BeliefNetworkRegressor._allowed | {
         "solver": checks.one_of("adam", "sgd"),
         "beta": checks.POSITIVE,
         "gamma": checks.BELOW_ONE,
-        "baseline": checks.FINITE,
+        "baseline": checks.either(checks.FINITE, checks.one_of("auto")),
     }
+
+    _spread = 1.0  # the scaled target's standard deviation, once it is known
 
     @property
     def reward_curve_(self) -> list[float]:
@@ -70,12 +78,16 @@ class DBNSGARegressor(BeliefNetworkRegressor):
         return self.curves_.watched
 
     def _rule(self) -> Rule:
-        floor = _LEAST_SIGMA * self._spread
+        # A policy much narrower than the rewarded band never learns from rows outside that band.
+        floor = math.sqrt(2 * self.beta) * self._spread
         return rules.gradient_ascent(
-            self.beta, self.gamma, self.baseline, floor, _ROWS_IN_RUNNING_ERROR
+            self.beta, self.gamma, self._baseline(), floor, _ROWS_IN_RUNNING_ERROR
         )
 
-    _spread = 1.0
+    def _baseline(self) -> float:
+        if isinstance(self.baseline, str):
+            return 2 * math.erf(math.sqrt(self.beta / 2)) - 1
+        return self.baseline
 
     def _prepare(
         self,
@@ -87,4 +99,4 @@ class DBNSGARegressor(BeliefNetworkRegressor):
         super()._prepare(network, inputs, targets, rng)
         self._spread = float(targets.std(axis=0).mean()) or 1.0
         network.coefs[-1][:, 1::2] = 0
-        network.intercepts[-1][1::2] = self._before_activation(_FIRST_SIGMA * self._spread)
+        network.intercepts[-1][1::2] = self._before_activation(_FIRST_S * self._spread)

@@ -1,4 +1,4 @@
-"""The linear base: a ridge regression whose penalty comes from the data."""
+"""The linear base: a ridge regression with the penalty that forecasts left-out rows best."""
 
 from typing import Any, NamedTuple
 
@@ -7,10 +7,9 @@ from numpy.typing import NDArray
 
 from skly._engine.columns import Floats, Scale
 
-_PENALTIES = np.logspace(-12, 2, 57)  # as shares of the largest eigenvalue
-
-# Plain generalised cross-validation tends to fit the noise when rows are few.
-_COST_OF_FREEDOM = 1.4
+_PENALTIES = np.logspace(-12, 2, 43)  # as shares of the largest eigenvalue
+_ROWS_PER_FREEDOM = 1.4  # nearer to interpolation, leaving one row out tells little
+_MOST_JUDGES = 8192  # evenly spaced rows that choose the penalty
 
 
 class LinearBase(NamedTuple):
@@ -35,25 +34,23 @@ def fit_base(
     inputs, targets = standard.apply(X, np.float64), (Y - mean) * roots
     inputs *= roots
     eigenvalues, axes = np.linalg.eigh(inputs.T @ inputs)
-    eigenvalues = np.maximum(eigenvalues, 0)
-    projections = axes.T @ (inputs.T @ targets)
-    penalties = _choose_penalties(eigenvalues, projections, (targets**2).sum(axis=0), len(X))
-    coef = axes @ (projections / (eigenvalues[:, None] + penalties)) / standard.unit[:, None]
+    gains = _candidate_gains(np.maximum(eigenvalues, 0), len(X))
+    judges = slice(None, None, len(X) // _MOST_JUDGES + 1)
+    scores = inputs[judges] @ axes
+    # Leaving a row out of the fit divides its error by 1 - leverage.
+    inflation = 1 / np.maximum(1 - scores**2 @ gains - weights[judges, None] / len(X), 1e-12)
+    along_axes = axes.T @ (inputs.T @ targets)
+    for projection, wanted in zip(along_axes.T, targets[judges].T, strict=True):
+        candidates = gains * projection[:, None]
+        errors = (wanted[:, None] - scores @ candidates) * inflation
+        projection[:] = candidates[:, np.einsum("ij,ij->j", errors, errors).argmin()]
+    coef = axes @ along_axes / standard.unit[:, None]
     return LinearBase(coef, mean - standard.offset @ coef)
 
 
-def _choose_penalties(
-    eigenvalues: Floats, projections: Floats, squares: Floats, n_rows: int
-) -> Floats:
-    """For each output, the penalty with the least generalised cross-validation error."""
-    penalties = _PENALTIES * (eigenvalues[-1] or 1.0)
-    shrunk = eigenvalues + penalties[:, None]
-    explained = ((shrunk + penalties[:, None]) / shrunk**2) @ projections**2
-    left = np.maximum(squares - explained, 0)
-    spare_rows = n_rows - 1 - _COST_OF_FREEDOM * (eigenvalues / shrunk).sum(axis=1)
-    allowed = spare_rows > 0
-    if not allowed.any():
-        return np.full(len(squares), penalties[-1])
-    errors = left[allowed] / spare_rows[allowed, None] ** 2
-    chosen: Floats = penalties[allowed][errors.argmin(axis=0)]
-    return chosen
+def _candidate_gains(eigenvalues: Floats, n_rows: int) -> Floats:
+    """1 / (eigenvalue + penalty), with a column for each penalty worth trying."""
+    gains: Floats = 1 / (eigenvalues[:, None] + _PENALTIES * (eigenvalues[-1] or 1.0))
+    allowed = _ROWS_PER_FREEDOM * (eigenvalues @ gains) < n_rows - 1
+    allowed[-1] = True
+    return gains[:, allowed]

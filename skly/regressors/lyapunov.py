@@ -22,7 +22,7 @@ class LyapunovMLPRegressor(NetworkRegressor):
     .. math:: E = \nu w_0 + \frac{k}{2} \sum_j \max(0, |r_j| - w_0)^2,
 
     so an error inside the radius teaches nothing.
-    `skly.regressors.base.NetworkRegressor` describes the shared parameters and attributes.
+    `skly.regressors.parameters.SharedParameters` lists the other parameters and attributes.
 
     Parameters
     ----------

@@ -34,10 +34,10 @@ class Units:
     ) -> Self:
         features, targets, base = _summarize(X, weights, "X"), _summarize(Y, weights, "y"), None
         if linear_base:
-            base = fit_base(X, _scale(features, "standard"), Y, targets.mean, weights)
+            base = fit_base(X, scale_for(features, "standard"), Y, targets.mean, weights)
             targets = summarize(Y - base.predict(X), weights)
         target_scaling = "minmax" if scaling and bounded_outputs else scaling
-        return cls(_scale(features, scaling), _scale(targets, target_scaling), base)
+        return cls(scale_for(features, scaling), scale_for(targets, target_scaling), base)
 
     def reaching(self, inputs: NDArray[Any]) -> Self:
         """Widen `reach` to take in these scaled rows."""
@@ -66,7 +66,7 @@ def _summarize(rows: NDArray[Any], weights: Floats, name: str) -> Summary:
     return summary
 
 
-def _scale(summary: Summary, scaling: str | None) -> Scale:
+def scale_for(summary: Summary, scaling: str | None) -> Scale:
     if scaling is None:
         return Scale(np.zeros_like(summary.mean), np.ones_like(summary.mean))
     offset, unit = summary.mean, summary.deviation
