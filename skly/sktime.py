@@ -2,7 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -117,6 +117,7 @@ class SklyForecaster(BaseForecaster):
     def _update(
         self, y: pd.DataFrame, X: pd.DataFrame | None = None, update_params: bool = True
     ) -> Self:
+        y, X = self._continued(y), self._continued(X)
         history, covariates = _merged(self._history, y), _merged(self._covariates, X)
         if update_params:
             self.forecaster_.fit(*_tables(history, covariates))
@@ -124,7 +125,18 @@ class SklyForecaster(BaseForecaster):
             self.forecaster_.update(*_tables(y, X))
         self._history, self._covariates = history, covariates
         self._last_rows = _last_rows(y, earlier=self._last_rows)
+        self._set_cutoff_from_y(y)
         return self
+
+    def _update_predict_single(
+        self,
+        y: pd.DataFrame,
+        fh: ForecastingHorizon,
+        X: pd.DataFrame | None = None,
+        update_params: bool = True,
+    ) -> pd.DataFrame:
+        """Skip the base class's second conversion, which forgets that `y` was an array."""
+        return self._update(y, X, update_params)._predict(fh, None)
 
     def _predict(self, fh: ForecastingHorizon, X: pd.DataFrame | None) -> pd.DataFrame:
         index, values = self._forecast(fh, X, ())
@@ -150,19 +162,27 @@ class SklyForecaster(BaseForecaster):
             return wanted
         return super()._check_fh(fh, pred_int)
 
+    def _continued(self, frame: pd.DataFrame | None) -> Any:
+        """sktime numbers every array's rows from 0, but new rows follow the history."""
+        is_array = self._y_metadata["mtype"] in ("np.ndarray", "numpy3D")
+        if frame is None or not is_array or frame.index.get_level_values(-1).min() != 0:
+            return frame
+        first = self._last_rows.get_level_values(-1).max() + 1
+        return frame.rename(index=lambda step: step + first, level=frame.index.nlevels - 1)
+
     def _forecast(
         self, fh: ForecastingHorizon, X: pd.DataFrame | None, levels: tuple[float, ...]
     ) -> tuple[pd.Index, Floats]:
         """The index that sktime expects, and the columns of `Forecaster.predict` at it."""
-        keys = self._last_rows
-        state, series = _as_of(self.forecaster_._fitted_state(), keys)
+        keys, X = self._last_rows, _labelled(self._continued(X))
+        state, series = _as_of(cast(State, self.forecaster_._fitted_state()), keys)
         steps, ticks = _locate(state, fh, self.cutoff)
         values = np.empty((*steps.shape, 1 + 2 * len(levels)))
         # Each series goes only as far as it must, since X need not reach further.
         for horizon in np.unique(steps[:, -1]).tolist():
             group = np.flatnonzero(steps[:, -1] == horizon)
             request = check_request(horizon, None, self.n_jobs)._replace(levels=levels)
-            table = state.predict(_labelled(X), state.rows.ids[group], request)
+            table = state.predict(X, state.rows.ids[group], request)
             numbers = table.iloc[:, -values.shape[2] :].to_numpy().reshape(len(group), horizon, -1)
             values[group] = np.take_along_axis(numbers, steps[group, :, None] - 1, axis=1)
         index = state.rows.axis.index(ticks[series].ravel(), keys.names[-1])

@@ -165,3 +165,11 @@ def test_a_season_that_grows_with_the_level_is_continued():
     truth = np.exp(np.arange(144) / 60 + 0.04 * seasonal(144, 12) + 0.02 * noise(144))
     filled = fill(cut(truth, np.r_[:12]), (12,))
     np.testing.assert_allclose(filled, truth, rtol=0.1)
+
+
+def test_the_end_gains_from_the_forecaster_where_the_dynamics_are_not_linear():
+    chaos = [np.random.default_rng(0).uniform(0.1, 0.9, 10)]
+    for _ in range(299):
+        chaos.append(4 * chaos[-1] * (1 - chaos[-1]))  # the logistic map has no autocorrelation
+    truth = np.array(chaos).T.ravel()
+    assert error(truth, np.r_[299:3000:300], lengths=[300] * 10) < 0.6 * truth.std()

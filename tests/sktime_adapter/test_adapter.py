@@ -1,5 +1,7 @@
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -115,6 +117,18 @@ def test_update_trains_again_only_if_asked():
         assert_allclose(adapter.predict(YEAR), expected)
 
 
+@pytest.mark.parametrize("update_params", [True, False])
+def test_arrays_continue_the_history(update_params):
+    X = np.random.default_rng(0).normal(size=(70, 1))
+    y = np.arange(70) + 5 * X[:, 0]
+    forecaster = SklyForecaster(random_state=0).fit(y[:60], X[:60], fh=[1, 2])
+    forecaster.update(y[60:63], X[60:63], update_params)
+    assert forecaster.cutoff[0] == 62
+    assert_allclose(forecaster.predict(X=X[63:65]).ravel(), y[63:65], atol=1)
+    ahead = forecaster.update_predict_single(y[63:68], X=X[63:], update_params=update_params)
+    assert_allclose(ahead.ravel(), y[68:], atol=1)
+
+
 def test_a_cutoff_that_moves_back_is_forecast_from():
     forecaster = SklyForecaster().fit(line(MONTHS))
     forecaster.update(line(MONTHS)[:20], update_params=False)
@@ -178,3 +192,9 @@ def test_the_networks_in_make_reduction(network, strategy):
     regressor = getattr(skly, f"{network}Regressor")(random_state=0)
     forecaster = make_reduction(regressor, strategy=strategy, window_length=24)
     assert mape(forecaster.fit(PAST, fh=YEAR).predict()) < 0.1
+
+
+def test_the_example_runs(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["with_sktime.py", "--quick"])
+    runpy.run_path(Path(__file__).parents[2] / "examples" / "with_sktime.py", run_name="__main__")
+    assert "Intervals for 1961" in capsys.readouterr().out
