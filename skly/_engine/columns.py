@@ -11,6 +11,9 @@ from skly._engine.network import read_only
 
 Floats = NDArray[np.float64]
 
+_NO_LIMITS = np.array([[-np.inf], [np.inf]])
+_ROWS_PER_RUN = 16  # one row is too short a loop to vectorise well
+
 
 class Summary(NamedTuple):
     """Of each column, in float64. A constant column has exactly its value as the mean."""
@@ -27,12 +30,17 @@ class Scale(NamedTuple):
     offset: Floats
     unit: Floats
 
-    def apply(self, rows: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
-        """Computed in float64, and only then rounded to `dtype`."""
-        if not rows.shape[1:] == self.offset.shape == self.unit.shape:  # kernels check no bounds
-            raise ValueError(f"Expected rows of {len(self.offset)} values, not {rows.shape}.")
+    def apply(
+        self, rows: NDArray[Any], dtype: DTypeLike, limits: NDArray[Any] | None = None
+    ) -> NDArray[Any]:
+        """Computed in float64, held between the two rows of `limits`, and rounded to `dtype`."""
+        table = np.empty((4, rows.shape[1]))
+        table[0], table[1] = self.offset, 1 / self.unit
+        table[2:] = _NO_LIMITS if limits is None else limits
+        if len(rows) > 16 * _ROWS_PER_RUN:
+            table = np.tile(table, _ROWS_PER_RUN)
         out = np.empty(rows.shape, dtype)
-        _rescale(read_only(np.ascontiguousarray(rows)), read_only(self.offset), 1 / self.unit, out)
+        _rescale(read_only(rows.ravel()), table, out.ravel())
         return out
 
 
@@ -44,10 +52,14 @@ def summarize(rows: NDArray[Any], weights: Floats) -> Summary:
 
 
 @compiled
-def _rescale(rows: NDArray[Any], offset: Floats, factor: Floats, out: NDArray[Any]) -> None:
-    for i in range(rows.shape[0]):
-        for j in range(rows.shape[1]):
-            out[i, j] = (rows[i, j] - offset[j]) * factor[j]
+def _rescale(values: NDArray[Any], table: Floats, out: NDArray[Any]) -> None:
+    run = table.shape[1]
+    for first in range(0, len(values), run):
+        source, target = values[first : first + run], out[first : first + run]
+        for j in range(len(source)):
+            x = (source[j] - table[0, j]) * table[1, j]
+            x = table[2, j] if x < table[2, j] else x
+            target[j] = table[3, j] if x > table[3, j] else x
 
 
 @compiled

@@ -12,7 +12,7 @@ from skly._engine.trainer import Trainer
 
 # Energies as multiples of the untrained network's. A run may pass through a bad patch, but must
 # not end in one.
-_WORST_ON_THE_WAY, _WORST_AT_THE_END = 30.0, 1.5
+_WORST_ON_THE_WAY, _WORST_AT_THE_END = 5.0, 1.5
 _ATTEMPTS = 12
 
 
@@ -54,7 +54,7 @@ def train_epochs(
             progress = Progress(trainer.memory, pace, untrained)
             return Outcome(monitor.finish(), progress, lowered_rate)
         parameters[:], trainer.memory = first_parameters, _copy(progress.memory)
-        first_pace = first_pace.short_of(trainer.learning_rate / rate)
+        first_pace = first_pace.short_of(trainer.learning_rate, rate)
         if first_pace.factor < progress.pace.factor:
             lowered_rate = rate * first_pace.factor
     raise ValueError(

@@ -12,6 +12,7 @@ from skly._engine.samples import Samples
 from skly._engine.trainer import Trainer
 
 _LINE_SEARCH_STEPS = 100  # a narrow dead zone makes the energy nearly a polyhedron
+_STEPS_REMEMBERED = 40  # lags are so alike that the usual 10 converge slowly
 
 
 def train_lbfgs(
@@ -39,6 +40,7 @@ def train_lbfgs(
         "maxiter": stopping.max_iter,
         "maxfun": stopping.max_iter * _LINE_SEARCH_STEPS,
         "maxls": _LINE_SEARCH_STEPS,
+        "maxcor": _STEPS_REMEMBERED,
         "gtol": stopping.tol,
         "ftol": 1e-14,
     }

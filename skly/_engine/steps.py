@@ -8,6 +8,7 @@ SCHEDULES = ("constant", "doubling", "invscaling", "adaptive")
 
 _FALLS_BEFORE_DOUBLING = 3
 _LEAST_ADAPTIVE_RATE = 1e-6
+_CAUTIOUS_RATE = 0.01  # a rate just short of divergence still kills units and learns little
 
 
 @dataclass
@@ -36,10 +37,12 @@ class Pace:
         self.factor /= 5
         return True
 
-    def short_of(self, failed: float) -> Self:
-        """A pace that stays well below a factor at which training diverged."""
-        factor = self.factor if self.factor <= failed / 4 else failed / 10
-        return replace(self, factor=factor, most=failed / 4)
+    def short_of(self, failed_rate: float, initial_rate: float) -> Self:
+        """A pace that stays well below a rate at which training diverged."""
+        factor, most = self.factor, failed_rate / 4 / initial_rate
+        if factor > most:
+            factor = min(failed_rate / 10, _CAUTIOUS_RATE) / initial_rate
+        return replace(self, factor=factor, most=most)
 
     def _double_or_halve(self, fell: bool) -> None:
         self.falls = self.falls + 1 if fell else 0

@@ -24,8 +24,11 @@ from skly.regressors.linear import LinearBase
 from skly.regressors.parameters import SharedParameters
 from skly.regressors.scaling import Units
 
-_VALUES_PER_BLOCK = 2**15  # what predict scales at a time, so that it stays in the cache
-_INVERSES = {"tanh": np.arctanh, "logistic": lambda share: np.log(share / (1 - share))}
+_VALUES_PER_BLOCK = 2**17  # what predict scales at a time, so that it stays in the cache
+_INVERSES: dict[str, Any] = {
+    "tanh": np.arctanh,
+    "logistic": lambda share: np.log(share / (1 - share)),
+}
 
 
 class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -61,10 +64,9 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
         per_target = self.network_.sizes[-1] // self.n_outputs_
         for first in range(0, len(X), step):
             rows = X[first : first + step]
-            outputs = self.network_.predict(self.units_.to_inputs(rows, self.network_.dtype))
-            forecasts[first : first + step] = self.units_.to_forecasts(
-                rows, outputs[:, ::per_target]
-            )
+            inputs = self.units_.inputs.apply(rows, self.network_.dtype, self.units_.reach)
+            outputs = self.network_.predict(inputs)[:, ::per_target]
+            forecasts[first : first + step] = self.units_.to_forecasts(rows, outputs)
         return forecasts[:, 0] if self._flat_target else forecasts
 
     @property
@@ -145,7 +147,7 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
             seen = slice(len(X) - stopping.n_held)
             self._initialize(inputs[seen], targets[seen], weights[seen])
         samples = Samples.of(inputs, targets, weights[:, None], self.network_.dtype)
-        curves = self._optimize(samples, stopping, penalty)
+        curves = self._optimize(self._rule(), samples, stopping, penalty)
         self.curves_: Curves = Curves(*map(operator.add, self.curves_, curves))
         self.n_iter_ = len(curves.energy)
 
@@ -189,10 +191,10 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
         inverse = _INVERSES.get(self.output_activation)
         return outputs if inverse is None else inverse(np.clip(outputs, 1e-7, 1 - 1e-7))
 
-    def _optimize(self, samples: Samples, stopping: Stopping, penalty: float) -> Curves:
+    def _optimize(self, rule: Rule, samples: Samples, stopping: Stopping, penalty: float) -> Curves:
         trainer = Trainer(
             self.network_,
-            self._rule(),
+            rule,
             self.progress_.memory,
             solver=self.solver,
             learning_rate=self.learning_rate_init,

@@ -47,6 +47,10 @@ BELOW_ONE = Allowed("at least 0 and below 1", lambda x: FINITE.test(x) and 0 <= 
 SHARE = Allowed("above 0 and below 1", lambda x: FINITE.test(x) and 0 < x < 1)
 WHOLE = Allowed("a whole number of 0 or more", lambda x: isinstance(x, Integral) and int(x) >= 0)
 COUNT = Allowed("a whole number above 0", lambda x: WHOLE.test(x) and x > 0)
+GENERATOR = Allowed(
+    "a NumPy generator or None",
+    lambda x: isinstance(x, np.random.RandomState | np.random.Generator | None),
+)
 INFINITY = Allowed("inf", lambda x: isinstance(x, Real) and x == math.inf)
 
 

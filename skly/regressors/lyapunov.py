@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from skly._engine import RADIUS, Network, Rule, rules
+from skly._engine import RADIUS, Network, Rule, Samples, rules
+from skly._engine.monitor import Curves, Stopping
 from skly.regressors import checks
 from skly.regressors.base import NetworkRegressor
 
@@ -86,8 +87,20 @@ class LyapunovMLPRegressor(NetworkRegressor):
         targets: NDArray[Any],
         rng: np.random.Generator,
     ) -> None:
-        """Start a shared radius where dE/dw0 = 0, so that the first steps go to the weights."""
-        if self.radius == "shared":
+        """Around a base's fit, a shared radius starts where dE/dw0 = 0. Otherwise it is 0."""
+        if self.radius == "shared" and self.linear_base:
             errors = np.sort(np.abs(network.predict(inputs) - targets), axis=None)[::-1]
             excess = np.cumsum(errors, dtype=np.float64) - len(inputs) * self._nu() / self.k
             network.parameters[RADIUS] = max((excess / np.arange(1, errors.size + 1)).max(), 0)
+
+    def _optimize(self, rule: Rule, samples: Samples, stopping: Stopping, penalty: float) -> Curves:
+        if self.radius == "window":
+            return super()._optimize(rule, samples, stopping, penalty)
+        if stopping.least_gain:  # even the best fit lowers the largest error only a little
+            stopping = stopping._replace(least_gain=0.0)
+        # L-BFGS stalls on the sharp edges of a small nu, so it approaches that by easier stages.
+        nu = self.k
+        while self.solver == "lbfgs" and not self.loss_curve_ and nu > 2 * self._nu():
+            super()._optimize(rules.lyapunov(nu, self.k, shared=True), samples, stopping, penalty)
+            nu /= 10
+        return super()._optimize(rule, samples, stopping, penalty)

@@ -32,7 +32,7 @@ class SharedParameters:
         halves it after a rise. "invscaling" divides it by the root of the rows seen. "adaptive"
         divides it by 5 where training would stop, down to 1e-6.
     learning_rate_init : float, default=0.003
-        If training diverges, it begins again at a tenth of this, with a `ConvergenceWarning`.
+        If training diverges, it begins again at a lower rate, with a `ConvergenceWarning`.
     momentum : float, default=0.9
         Classical momentum, for "sgd".
     alpha : float, default=0.0001
@@ -115,5 +115,6 @@ class SharedParameters:
         "n_iter_no_change": checks.either(checks.COUNT, checks.INFINITY),
         "validation_fraction": checks.BELOW_ONE,
         "error_margin": checks.either(checks.NON_NEGATIVE, checks.one_of(None)),
+        "random_state": checks.either(checks.WHOLE, checks.GENERATOR),
         **dict.fromkeys(["linear_base", "shuffle", "early_stopping", "warm_start"], checks.FLAG),
     }

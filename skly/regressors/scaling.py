@@ -48,12 +48,6 @@ class Units:
     def to_targets(self, X: NDArray[Any], Y: Floats, dtype: DTypeLike) -> NDArray[Any]:
         return self.targets.apply(Y if self.base is None else Y - self.base.predict(X), dtype)
 
-    def to_inputs(self, X: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
-        inputs = self.inputs.apply(X, dtype)
-        if self.reach is not None:
-            np.minimum(np.maximum(inputs, self.reach[0], out=inputs), self.reach[1], out=inputs)
-        return inputs
-
     def to_forecasts(self, X: NDArray[Any], outputs: NDArray[Any]) -> Floats:
         forecasts: Floats = outputs * self.targets.unit + self.targets.offset
         return forecasts if self.base is None else forecasts + self.base.predict(X)

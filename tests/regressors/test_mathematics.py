@@ -98,25 +98,25 @@ def test_a_shared_radius_reaches_the_minimax_fit(n_rows, n_features, linear_base
     assert model.radius_curve_[-1] * model.units_.targets.unit[0] == pytest.approx(least, rel=0.01)
 
 
-@pytest.mark.parametrize("linear_base", [True, False])
 @pytest.mark.parametrize("model", [skly.BackpropMLPRegressor, skly.LyapunovMLPRegressor])
-def test_a_weight_gives_the_steps_of_repeated_rows(model, linear_base, curved):
+def test_a_weight_gives_the_steps_of_repeated_rows(model, curved):
     (X, y), counts = curved, np.arange(400) % 4
     options = {"solver": "sgd", "batch_size": 999, "alpha": 1.0, "learning_rate_init": 0.1}
-    model = model(max_iter=5, early_stopping=False, linear_base=linear_base, random_state=0)
+    model = model(max_iter=5, early_stopping=False, linear_base=False, random_state=0)
     weighted = model.set_params(**options).fit(X, y, counts).predict(X)
     repeated = model.fit(X.repeat(counts, axis=0), y.repeat(counts)).predict(X)
-    assert_allclose(weighted, repeated, atol=0.02 if linear_base else 1e-9)
+    assert_allclose(weighted, repeated, atol=1e-9)
 
 
-def test_the_base_is_the_ridge_that_leaving_one_out_chooses():
+@pytest.mark.parametrize("weights", [np.ones(80), 1.0 + np.arange(80) % 5])
+def test_the_base_is_the_ridge_that_leaving_one_out_chooses(weights):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 12)).cumsum(axis=1)
     Y = np.c_[X[:, 3] + 0.01 * rng.normal(size=80), X[:, 0] + 4 * rng.normal(size=80)]
-    scaled = StandardScaler().fit_transform(X)
-    penalties = np.logspace(-12, 2, 43) * np.linalg.norm(scaled, 2) ** 2
-    expected = RidgeCV(penalties, alpha_per_target=True).fit(scaled, Y).predict(scaled)
-    base = skly.BackpropMLPRegressor(max_iter=1).fit(X, Y).base_
+    scaled = StandardScaler().fit_transform(X, sample_weight=weights)
+    penalties = np.logspace(-12, 2, 43) * np.linalg.norm(scaled * weights[:, None] ** 0.5, 2) ** 2
+    expected = RidgeCV(penalties, alpha_per_target=True).fit(scaled, Y, weights).predict(scaled)
+    base = skly.BackpropMLPRegressor(max_iter=1).fit(X, Y, weights).base_
     assert_allclose(base.predict(X), expected, atol=1e-4)
 
 

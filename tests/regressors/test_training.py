@@ -110,8 +110,8 @@ def test_a_fit_that_cannot_recover_names_the_rate_and_changes_nothing(curved):
     X, y = curved
     model = BackpropMLPRegressor(max_iter=3, solver="sgd", random_state=0).fit(X, y)
     forecasts = model.predict(X)
-    with pytest.raises(ValueError, match=r"learning_rate_init=1e\+30"):
-        model.set_params(learning_rate_init=1e30).fit(X[:, :2], y)
+    with pytest.raises(ValueError, match=r"learning_rate_init=0\.003"):
+        model.set_params(scaling=None).fit(1e30 * X[:, :2], y)
     assert_array_equal(model.predict(X), forecasts)
 
 
