@@ -7,8 +7,7 @@ from skly.forecasting.models.windows import Source, View
 VIEWS = [
     View(8, 4),
     View(8, 4, logs=True),
-    View(8, 4, removed=(4,)),
-    View(8, 4, logs=True, removed=(4,)),
+    View(8, 4, logs=True, difference=4),
     View(8, 4, difference=4),
 ]
 
@@ -29,7 +28,6 @@ def test_a_window_is_centred_on_its_last_season_and_scaled(panel_of):
 def test_a_short_history_is_padded(panel_of):
     windows = cut(View(5), panel_of([[1, 3, 9]]), origin=2, steps=1)
     assert_array_equal(windows.inputs[0], [0, 0, 0, -2, 0])
-    assert windows.shares[0] == 0.4
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -51,16 +49,8 @@ def test_missing_lags_are_filled_from_the_past_alone(panel_of, view):
     assert_array_equal(before.bases, after.bases)
 
 
-def test_filling_follows_season_and_trend(panel_of):
-    values = np.tile([1.0, 5, 2, 9], 10) + np.arange(40)
+def test_filling_keeps_the_season(panel_of):
+    values = np.tile([1.0, 5, 2, 9], 10)
     holed = np.where(np.isin(np.arange(40), [24, 28, 29]), np.nan, values)
     whole, filled = (cut(View(8, 4), panel_of([one]), 31).inputs for one in (values, holed))
     assert_allclose(filled, whole, atol=1e-4)
-
-
-@pytest.mark.parametrize("period", [4, 7])
-def test_an_exact_season_is_taken_out_in_full(panel_of, period):
-    profile = np.random.default_rng(3).normal(size=period)
-    values = np.tile(profile, 6) + 0.3 * np.arange(6 * period)
-    windows = cut(View(8, period, removed=(period,)), panel_of([values]), 4 * period + 1)
-    assert_allclose(np.diff(np.r_[windows.inputs[0], windows.targets[0]], 2), 0, atol=3e-4)

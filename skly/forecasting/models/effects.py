@@ -96,7 +96,7 @@ class Effects:
         panel = packed(panel, self.reach, room=horizon)
         values, stretch, shift = self._split(panel)
         future = panel.ends[:, None] + np.arange(horizon)
-        return replace(panel, values=values), stretch[future], shift[future]
+        return replace(panel, values=values), stretch[future, None], shift[future, None]
 
     def remove_from_packed(self, panel: Panel) -> Panel:
         size = _FLOATS_PER_FIT // (self.span * len(self.terms)) + 1
@@ -182,7 +182,7 @@ class Effects:
 
 
 def _without_trend_and_season(rows: Floats, known: Floats, period: int, cycle: int) -> Floats:
-    """Residuals of the phases' means, a line and a cycle's waves, with zero where a row is unknown."""
+    """Residuals of the phases' means, a line and a cycle's waves; zero where a row is unknown."""
     count, span, _ = rows.shape
     time = np.arange(span)[:, None]
     angles = 2 * np.pi * time * np.arange(1, 3 if cycle else 1) / max(cycle, 1)

@@ -7,15 +7,13 @@ from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
+from skly.forecasting.models.baseline import Baseline, held
 from skly.forecasting.models.histories import Floats
-from skly.forecasting.models.smoothing import Outlook, Smoothing
+from skly.forecasting.models.quantiles import MEDIAN
 from skly.forecasting.panel import Panel
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-
-# How far a member may stray from plain smoothing, in its deviations and in the largest jump.
-_DEVIATIONS, _JUMPS = 5.0, 1.5
 
 
 class Member(Protocol):
@@ -30,36 +28,31 @@ class Member(Protocol):
 
 @dataclass(frozen=True)
 class Ensemble:
-    reference: Smoothing
-    """Bounds the members, and stands in where there are none."""
+    seasons: tuple[int, ...]
     members: tuple[Member, ...]
+    """The first is the most dependable, and the others are held near it."""
     weights: Floats
+    points_only: bool = False
+    """Whether the members give no spread. They get the baseline's, which calibration sizes."""
 
-    def forecast(self, panel: Panel, horizon: int) -> tuple[Floats, Outlook]:
-        """The blended quantiles, and the reference's own forecast."""
-        outlook = self.reference.outlook(panel, horizon)
-        if not self.members:
-            return outlook.quantiles(), outlook
-        # Summing distances from the reference keeps a constant exact.
-        centre = outlook.means[..., None]
-        moves = sum(
-            weight * (self.guarded(member, panel, outlook) - centre)
-            for member, weight in zip(self.members, self.weights, strict=True)
-        )
-        return centre + moves, outlook
+    def forecast(self, panel: Panel, horizon: int) -> Floats:
+        return self.blend(self.forecast_each(panel, horizon))
 
-    def guarded(self, member: Member, panel: Panel, outlook: Outlook) -> Floats:
-        """A member's forecast, held near the reference's.
-
-        A history that the reference explains in full, such as a constant or a line, leaves no room.
-        """
-        if member == self.reference:
-            return outlook.quantiles()
+    def forecast_each(self, panel: Panel, horizon: int) -> list[Floats]:
+        """A history that the baseline explains in full leaves the members no room."""
+        baseline = Baseline.of(panel, horizon, self.seasons)
+        spread = baseline.offsets() if self.points_only else 0.0
         with np.errstate(over="ignore", invalid="ignore"):
-            grid = member.forecast(panel, outlook.means.shape[1])
-        centre = outlook.means[..., None]
-        room = (_DEVIATIONS * outlook.deviations + _JUMPS * outlook.jumps[:, None])[..., None]
-        return np.clip(np.where(np.isnan(grid), centre, grid), centre - room, centre + room)
+            first, *others = (
+                baseline.hold(member.forecast(panel, horizon) + spread) for member in self.members
+            )
+        room = first[..., -1] - first[..., 0] + baseline.largest
+        return [first, *(held(grid, first[..., MEDIAN], room) for grid in others)]
+
+    def blend(self, grids: Sequence[Floats]) -> Floats:
+        """Adding up distances from the first keeps a constant exact."""
+        pairs = zip(self.weights[1:], grids[1:], strict=True)
+        return grids[0] + sum(weight * (grid - grids[0]) for weight, grid in pairs)
 
 
 def spread_over_threads(

@@ -7,7 +7,7 @@ import numpy as np
 
 from skly.forecasting.models.calibration import Calibration
 from skly.forecasting.models.effects import Effects
-from skly.forecasting.models.ensemble import Ensemble, Member, spread_over_threads
+from skly.forecasting.models.ensemble import Ensemble, spread_over_threads
 from skly.forecasting.models.histories import Floats, packed
 from skly.forecasting.models.holdout import Holdout
 from skly.forecasting.models.model import Model
@@ -16,18 +16,14 @@ from skly.forecasting.models.recipes import Recipe, choose_recipes
 from skly.forecasting.models.rules import describe
 from skly.forecasting.models.seasons import choose_seasons
 from skly.forecasting.models.settings import Settings
-from skly.forecasting.models.smoothing import Smoothing
 from skly.forecasting.panel import Panel
 
 _MOST_VALUES = 2_000_000
 _LEAST_WEIGHT = 0.01
-# How far off the intervals' widths may be, where each step's was learnt and where it was not.
-_DOUBT_LEARNT, _DOUBT_ASSUMED = 0.12, 0.6
 
 
 class _Trial(NamedTuple):
     recipe: Recipe
-    ensemble: Ensemble
     grid: Floats
     """Its forecasts of the holdout."""
     error: float
@@ -62,30 +58,18 @@ def fit_model(panel: Panel, settings: Settings) -> Model:
     effects = Effects.fit(panel, seasons)
     if effects:
         panel = effects.remove_from_packed(panel)
-    recipes, reference = choose_recipes(panel, settings, seasons), Smoothing(seasons)
-
+    recipes = choose_recipes(panel, settings, seasons)
     recipe, calibration = recipes[0], Calibration()
-    ensemble = Ensemble(reference, recipe.members, np.array(recipe.priors) / sum(recipe.priors))
-    holdout = Holdout.cut(panel, settings.horizon, min(seasons, default=1))
-    if holdout:
-        trials = [_try(recipe, reference, holdout, settings.n_jobs) for recipe in recipes]
+    if holdout := Holdout.cut(panel, settings.horizon, min(seasons, default=1)):
+        trials = [_try(recipe, holdout, settings.n_jobs) for recipe in recipes]
         # The other strategy must beat the default by more than chance would let it.
         margin = np.exp(0.8 / np.sqrt(holdout.trials(holdout.horizon / 2)))
         best = np.argmin([trial.error * margin**place for place, trial in enumerate(trials)])
-        recipe, ensemble, grid, _ = trials[best]
-        learnt = recipe.strategy == "direct" and settings.regressor is None
-        calibration = Calibration.fit(holdout, grid, _DOUBT_LEARNT if learnt else _DOUBT_ASSUMED)
-
-    members = spread_over_threads(lambda one: one.learn(panel), ensemble.members, settings.n_jobs)
+        recipe, grid, _ = trials[best]
+        calibration = Calibration.fit(holdout, grid, recipe.doubt)
+    ensemble = _taught(recipe.ensemble, panel, settings.n_jobs)
     return Model(
-        seasons,
-        recipe.strategy,
-        recipe.n_lags,
-        settings.point,
-        replace(ensemble, members=tuple(members)),
-        calibration,
-        effects,
-        own_mean=settings.regressor is not None,
+        seasons, recipe.strategy, recipe.n_lags, settings.point, ensemble, calibration, effects
     )
 
 
@@ -101,20 +85,19 @@ def _training_sample(panel: Panel, seed: int) -> Panel:
     return packed(panel, length)
 
 
-def _try(recipe: Recipe, reference: Smoothing, holdout: Holdout, n_jobs: int) -> _Trial:
-    """Train a recipe's members on the past, and blend them on the holdout."""
-    untrained = Ensemble(reference, recipe.members, np.array(recipe.priors))
-    outlook = reference.outlook(holdout.origins, holdout.horizon)
+def _taught(ensemble: Ensemble, panel: Panel, n_jobs: int) -> Ensemble:
+    members = spread_over_threads(lambda member: member.learn(panel), ensemble.members, n_jobs)
+    return replace(ensemble, members=tuple(members))
 
-    def train(member: Member) -> tuple[Member, Floats]:
-        member = member.learn(holdout.past)
-        return member, untrained.guarded(member, holdout.origins, outlook)
 
-    members, grids = zip(*spread_over_threads(train, recipe.members, n_jobs), strict=True)
-    weights = holdout.weigh(list(grids), untrained.weights)
-    kept = np.flatnonzero(weights >= _LEAST_WEIGHT)
-    weights = weights[kept] / weights[kept].sum()
-    grid = np.tensordot(weights, [grids[place] for place in kept], axes=1)
+def _try(recipe: Recipe, holdout: Holdout, n_jobs: int) -> _Trial:
+    """Train a recipe's members on the past, weigh them on the holdout, and drop the useless."""
+    ensemble = _taught(recipe.ensemble, holdout.past, n_jobs)
+    grids = ensemble.forecast_each(holdout.origins, holdout.horizon)
+    weights = holdout.weigh(grids, ensemble.weights)
+    kept = [0, *np.flatnonzero(weights[1:] >= _LEAST_WEIGHT) + 1]
+    members = tuple(ensemble.members[place] for place in kept)
+    ensemble = replace(ensemble, members=members, weights=weights[kept] / weights[kept].sum())
+    grid = ensemble.blend([grids[place] for place in kept])
     error = float(np.abs(holdout.errors(grid)[:, MEDIAN]).mean())
-    ensemble = Ensemble(reference, tuple(members[place] for place in kept), weights)
-    return _Trial(recipe, ensemble, grid, error)
+    return _Trial(recipe._replace(ensemble=ensemble), grid, error)

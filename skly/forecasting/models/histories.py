@@ -68,6 +68,15 @@ def known_mean(rows: Floats) -> Floats:
     return ratio(np.where(known, rows, 0.0).sum(axis=1), known.sum(axis=1))
 
 
+def fit_lines(rows: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each row's least-squares line: its value at the last place, its slope, and the residuals."""
+    time = np.where(np.isnan(rows), np.nan, np.arange(1 - rows.shape[1], 1))
+    middle, mean = known_mean(time), known_mean(rows)
+    time, rows = time - middle[:, None], rows - mean[:, None]
+    slopes = ratio(known_mean(time * rows), known_mean(time**2))
+    return mean - slopes * middle, slopes, rows - slopes[:, None] * time
+
+
 def ratio(top: Floats, bottom: NDArray[np.number]) -> Floats:
     """Divide, with zero where the divisor is not positive."""
     return top / np.where(bottom > 0, bottom, np.inf)

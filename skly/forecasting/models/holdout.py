@@ -5,13 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from skly.forecasting.models.histories import (
-    Floats,
-    Integers,
-    known_mean,
-    ratio,
-    tails,
-)
+from skly.forecasting.models.histories import Floats, Integers, known_mean, ratio, tails
 from skly.forecasting.models.quantiles import GRID
 from skly.forecasting.models.rules import describe
 from skly.forecasting.panel import Panel
@@ -51,6 +45,8 @@ class Holdout:
         series, back = _origins(spans, horizon)
         origins = panel.take(series).without_last(back)
         usable = ~np.isnan(panel.values[origins.ends - 1])
+        if not usable.any():
+            return None
         series, back, origins = series[usable], back[usable], origins.take(usable)
         actuals = panel.values.take(origins.ends[:, None] + np.arange(horizon), mode="clip")
         actuals[np.arange(horizon) >= back[:, None]] = np.nan
@@ -62,7 +58,7 @@ class Holdout:
 
     @property
     def horizon(self) -> int:
-        return self.actuals.shape[1]
+        return int(self.actuals.shape[1])
 
     def trials(self, steps: float) -> float:
         """Roughly how many independent forecasts of this many steps the holdout judges."""
@@ -77,11 +73,11 @@ class Holdout:
     def errors(self, grid: Floats) -> Floats:
         """Scaled quantiles less the truth, a row for each known target."""
         scaled = ratio(grid - self.actuals[..., None], self.scales[:, None, None])
-        return scaled[~np.isnan(self.actuals)]
+        return np.asarray(scaled[~np.isnan(self.actuals)])
 
     def weigh(self, grids: list[Floats], priors: Floats) -> Floats:
         """Minimise evidence x log(pinball loss) plus the weights' divergence from the priors."""
-        weights = priors = priors / priors.sum()
+        weights = priors
         if len(grids) == 1:
             return weights
         errors = np.stack([self.errors(grid) for grid in grids]).astype(np.float32)

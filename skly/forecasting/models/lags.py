@@ -61,7 +61,7 @@ class Lessons:
         return self._cut(series, origins, rows)
 
     def _cut(self, series: Integers, origins: Integers, rows: Integers) -> Draw:
-        windows = self.member.windows(self.source, self.facts, series, origins)
+        windows = _windows(self.source, self.facts, series, origins, self.member.steps)
         return Draw(windows.inputs, windows.targets, windows.weights, rows)
 
 
@@ -70,7 +70,7 @@ class Learner(Protocol):
         """A new learner that has also seen these."""
 
     def predict(self, inputs: Singles) -> Floats:
-        """Shaped (window, step, grid), or with one figure in place of the grid."""
+        """Shaped (window, step, grid) and in order, or with one figure in place of the grid."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,6 @@ class LagMember:
     steps: int
     """The length of a block. Longer forecasts feed the medians back."""
     statics: Statics
-    described: bool = True
-    """Whether the learner is also told how full and how variable each window is."""
 
     def learn(self, panel: Panel) -> Self:
         recent = packed(without_covariates(panel), int(panel.lengths.max()))
@@ -95,32 +93,29 @@ class LagMember:
         source, facts = Source.of(self.view, recent), self.statics.read(panel)
         series, block = np.arange(len(panel)), np.arange(self.steps)
         for start in range(0, horizon, self.steps):
-            windows = self.windows(source, facts, series, recent.ends + start)
+            origins = recent.ends + start
+            windows = _windows(source, facts, series, origins, self.steps)
             grid = _restored(windows, self.learner.predict(windows.inputs))
-            source.write((recent.ends + start)[:, None] + block, grid[..., grid.shape[-1] // 2])
+            source.write(origins[:, None] + block, grid[..., grid.shape[-1] // 2])
             if start == 0:
                 offsets = offsets_of(np.broadcast_to(grid, (*grid.shape[:2], len(GRID))))
         medians = source.panel.values[recent.ends[:, None] + np.arange(horizon)]
         grid = medians[..., None] + widened(offsets, horizon)
-        return source.centres[:, None, None] + source.scales[:, None, None] * grid
+        return np.asarray(source.centres[:, None, None] + source.scales[:, None, None] * grid)
 
-    def windows(
-        self, source: Source, facts: Floats, series: Integers, origins: Integers
-    ) -> Windows:
-        count = facts.shape[1]
-        windows = source.cut(series, origins, self.steps, free=count + 2 * self.described)
-        if count:
-            windows.inputs[:, :count] = facts[series]
-        if self.described:
-            windows.inputs[:, count] = 2 * (windows.shares - 1)
-            relative_size = np.minimum(4 * windows.scales, 2.0) * windows.logged
-            windows.inputs[:, count + 1] = np.round(relative_size, 3)
-        return windows
+
+def _windows(
+    source: Source, facts: Floats, series: Integers, origins: Integers, steps: int
+) -> Windows:
+    windows = source.cut(series, origins, steps, free=facts.shape[1])
+    if facts.shape[1]:
+        windows.inputs[:, : facts.shape[1]] = facts[series]
+    return windows
 
 
 def _restored(windows: Windows, outputs: Floats) -> Floats:
     """Outputs in the source's units. The limits keep a recursion that runs away finite."""
-    moves = windows.scales[:, None, None] * np.sort(outputs, axis=-1)
+    moves = windows.scales[:, None, None] * outputs
     grid = windows.bases[..., None] + moves
     if windows.logged.any():
         logs = windows.bases[..., None] + np.clip(moves, -3.0, 3.0)

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from skly.forecasting.models.baseline import mean_rate
 from skly.forecasting.models.calibration import Calibration
 from skly.forecasting.models.effects import Effects
 from skly.forecasting.models.ensemble import Ensemble, spread_over_threads
 from skly.forecasting.models.histories import Floats, Integers
-from skly.forecasting.models.quantiles import MEDIAN, at_probabilities, mean_of
+from skly.forecasting.models.quantiles import MEDIAN, at_probabilities, mean_of, never_narrowing
 from skly.forecasting.models.rules import Traits, describe
 from skly.forecasting.panel import Panel
 
 _FLOATS_PER_CHUNK = 2**22
-# After a longer gap the last lags say nothing more, and smoothing alone crosses it at once.
 _LONGEST_GAP = 1024
 
 
@@ -29,8 +29,6 @@ class Model:
     ensemble: Ensemble
     calibration: Calibration
     effects: Effects | None
-    own_mean: bool
-    """Whether the ensemble's centre is a mean already, as a regressor's prediction is."""
 
     def forecast(
         self,
@@ -63,7 +61,7 @@ class Model:
 
         def fill(chunk: tuple[Integers, int]) -> None:
             rows, lead = chunk
-            own = Traits(*(trait[rows] for trait in traits))
+            own = Traits._make(trait[rows] for trait in traits)
             known = panel.take(rows).without_last(own.gaps)
             both = self._forecast_known(known, lead, horizon, own, levels)
             if lead:
@@ -92,31 +90,35 @@ class Model:
     ) -> Floats:
         """The point, then the quantiles, of histories that end on a known value."""
         horizon += lead
+        stretch, shift = np.ones((len(panel), 1, 1)), np.zeros((len(panel), 1, 1))
         if self.effects:
             panel, stretch, shift = self.effects.remove(panel, horizon)
-        ensemble = self.ensemble if lead < _LONGEST_GAP else replace(self.ensemble, members=())
-        grid, outlook = ensemble.forecast(panel, horizon)
-        grid, smoothed = self.calibration.apply(grid), outlook.means
-        if self.effects:
-            grid, smoothed = (
-                grid * stretch[..., None] + shift[..., None],
-                smoothed * stretch + shift,
-            )
         floors = np.where(traits.floored, 0.0, -np.inf)[:, None, None]
-        point = np.maximum(
-            self._point(np.maximum(grid, floors), smoothed, traits)[..., None], floors
-        )
+        grid = self.calibration.apply(self._ensemble(lead).forecast(panel, horizon))
+        if not self.seasons:
+            grid = never_narrowing(grid)
+        point = self._point(panel, np.maximum(grid, (floors - shift) / stretch), traits)
+        point, grid = np.maximum(point[..., None] * stretch + shift, floors), grid * stretch + shift
         quantiles = np.maximum(at_probabilities(grid, levels), floors)
         # A mean may lie beyond a bound, but a bound that excludes its forecast helps nobody.
         quantiles = np.where(levels < 0.5, np.minimum(quantiles, point), quantiles)
         quantiles = np.where(levels > 0.5, np.maximum(quantiles, point), quantiles)
         return np.concatenate([point, quantiles], axis=-1)
 
-    def _point(self, grid: Floats, smoothed: Floats, traits: Traits) -> Floats:
+    def _ensemble(self, lead: int) -> Ensemble:
+        """After a very long gap the last lags say nothing more, so the first member is enough."""
+        if lead < _LONGEST_GAP:
+            return self.ensemble
+        return replace(self.ensemble, members=self.ensemble.members[:1], weights=np.ones(1))
+
+    def _point(self, panel: Panel, grid: Floats, traits: Traits) -> Floats:
+        points = grid[..., MEDIAN].copy()
         wants_mean = traits.intermittent | (self.point == "mean")
-        if self.own_mean or self.point == "median" or not wants_mean.any():
-            return grid[..., MEDIAN]
+        # A regressor's prediction is whatever its own loss made it.
+        if self.ensemble.points_only or self.point == "median" or not wants_mean.any():
+            return points
+        points[wants_mean] = mean_of(grid[wants_mean])
         # Where most values are zero, the mean lies in a tail that the grid does not resolve.
         sparse = traits.floored & (traits.zero_shares > 0.5)
-        means = np.where(sparse[:, None], smoothed, mean_of(grid))
-        return np.where(wants_mean[:, None], means, grid[..., MEDIAN])
+        points[sparse] = mean_rate(panel.take(sparse), grid.shape[1], min(self.seasons, default=1))
+        return points

@@ -12,7 +12,7 @@ from skly.forecasting.models.lags import Lessons
 from skly.forecasting.models.quantiles import GRID, NORMAL_SCORES
 from skly.forecasting.models.windows import Singles
 
-_RATE_CHANGES = 16
+_RATE, _RATE_CHANGES = 5e-3, 16
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,6 @@ class Committee:
     draws: int
     """How many windows a network sees each time it learns."""
     batch_size: int
-    rate: float
     alpha: float
     seed: int
     size: int = 1
@@ -45,14 +44,14 @@ class Committee:
             for trainer in trainers:
                 for first in range(0, len(draw.rows), stride):
                     progress = (part + first / len(draw.rows)) / parts
-                    trainer.learning_rate = self.rate * (1 + math.cos(math.pi * progress)) / 2
+                    trainer.learning_rate = _RATE * (1 + math.cos(math.pi * progress)) / 2
                     trainer.train(samples, draw.rows[first : first + stride])
                 trainer.shuffle(draw.rows)
         return replace(self, networks=tuple(trainer.network for trainer in trainers))
 
     def predict(self, inputs: Singles) -> Floats:
         total = sum(network.predict(inputs).astype(np.float64) for network in self.networks)
-        return np.reshape(total, (len(inputs), -1, len(GRID))) / len(self.networks)
+        return np.sort(np.reshape(total, (len(inputs), -1, len(GRID))) / len(self.networks))
 
     def _trainers(self, inputs: int, steps: int, rng: np.random.Generator) -> list[Trainer]:
         networks = [network.copy() for network in self.networks]

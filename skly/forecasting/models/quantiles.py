@@ -33,6 +33,12 @@ def offsets_of(grid: Floats) -> Floats:
     return grid - grid[..., MEDIAN, None]
 
 
+def never_narrowing(grid: Floats) -> Floats:
+    """Quantiles, shaped (history, step, grid), whose distances from the median do not shrink."""
+    distances = np.maximum.accumulate(np.abs(offsets_of(grid)), axis=1)
+    return np.asarray(grid[..., MEDIAN, None] + np.sign(NORMAL_SCORES) * distances)
+
+
 def widened(offsets: Floats, horizon: int) -> Floats:
     """Continue offsets, shaped (history, step, grid), at the power of the step they grew with."""
     known = offsets.shape[1]

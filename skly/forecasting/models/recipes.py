@@ -1,53 +1,66 @@
 """Which members to try on a panel, how large, and with what prior weights."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from skly.forecasting.models.ensemble import Member
+from skly.forecasting.models.ensemble import Ensemble, Member
 from skly.forecasting.models.histories import known_mean, ratio, spread_sample, tails
-from skly.forecasting.models.lags import LagMember, Learner
-from skly.forecasting.models.linear import Autoregression
+from skly.forecasting.models.lags import LagMember
 from skly.forecasting.models.networks import Committee
-from skly.forecasting.models.regressor import Regression, WithSpread, takes_many_outputs
+from skly.forecasting.models.pretrained import Pretrained, shipped_network
+from skly.forecasting.models.regressor import Regression, takes_many_outputs
 from skly.forecasting.models.settings import Settings
-from skly.forecasting.models.smoothing import Smoothing
 from skly.forecasting.models.statics import Statics
+from skly.forecasting.models.textbook import Textbook
 from skly.forecasting.models.windows import View
 from skly.forecasting.panel import Panel
 
-_LONGEST_BLOCK = 96
-_LONGEST_LOOKBACK = 384
-_LEAST_VALUES = 150
-_MOST_DRAWS = 200_000
-_PENALTY = 10.0
+_LONGEST_BLOCK, _LONGEST_LOOKBACK = 96, 384
+_MOST_DRAWS, _MOST_LESSONS = 200_000, 200_000
+_LESSONS = 0.6
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """One strategy's members, not yet trained."""
+class Recipe(NamedTuple):
+    """One strategy's members, not yet trained, under their prior weights."""
 
     strategy: str
     n_lags: int
-    members: tuple[Member, ...]
-    priors: tuple[float, ...]
+    ensemble: Ensemble
+    doubt: float
+    """How far off the logarithm of its intervals' width may be before calibration."""
+
+
+def choose_recipes(panel: Panel, settings: Settings, seasons: tuple[int, ...]) -> list[Recipe]:
+    """The strategies worth trying on a packed panel, the default first."""
+    length = int(np.sort(panel.lengths)[len(panel) * 4 // 5])
+    amount, steady = int((~np.isnan(panel.values)).sum()), _is_steady(panel, seasons)
+    planner = _Planner(settings, seasons, Statics.find(panel), length, amount, steady)
+    if settings.regressor is not None and planner.trainable:
+        return planner.with_regressor()
+    if settings.strategy == "recursive":
+        return [planner.recursive()]
+    # Feeding forecasts back pays where a long history shows exact dynamics.
+    if settings.strategy is None and settings.horizon > 1 and length >= 200:
+        return [planner.direct(), planner.recursive()]
+    return [planner.direct()]
 
 
 @dataclass(frozen=True)
-class _Shape:
-    """What the choices depend on."""
-
+class _Planner:
     settings: Settings
     seasons: tuple[int, ...]
     statics: Statics
     length: int
     """That of a long series, but not of the longest."""
     amount: int
+    """The number of known values."""
     steady: bool
 
     @property
     def period(self) -> int:
-        return min(self.seasons, default=1)
+        return int(min(self.seasons, default=1))
 
     @property
     def block(self) -> int:
@@ -55,123 +68,78 @@ class _Shape:
         return max(min(max(self.settings.horizon, 4), _LONGEST_BLOCK, self.length // 3), 1)
 
     @property
-    def enough_to_train(self) -> bool:
-        return self.amount >= _LEAST_VALUES and self.length >= 6
+    def trainable(self) -> bool:
+        return self.length >= 7
 
-    @property
-    def many_cycles(self) -> bool:
-        """Whether a season has come round so often that its drift can be followed."""
-        return self.period > 1 and self.length >= 20 * self.period
+    def direct(self) -> Recipe:
+        period, asked = self.period, bool(self.settings.n_lags or len(self.statics.columns))
+        short = self._lookback(1, period + 1)
+        long = self._lookback(4, max(self.seasons, default=1) + self.block // 2)
+        members = [(self._anchor(), 1.0)]
+        if self.amount >= 500:
+            lessons = _LESSONS * self.amount * np.clip(self.settings.horizon / 14, 1, 4)
+            members.append((self._pretrained(min(int(lessons), _MOST_LESSONS)), 1.0))
+        if self.trainable and (asked or self.length >= 150 or self.amount >= 2000):
+            views = [View(long, period, logs=True), View(short, period, steady=self.steady)]
+            if period > 1 and self.length >= 12 * period:
+                views[1] = View(long, period, difference=period)
+                views.append(View(short, period, logs=True, difference=period))
+            # Networks trained from scratch add most where histories are long.
+            trust = 1.0 if asked else float(np.clip(self.length / 1500, 0.15, 0.5))
+            for place, view in enumerate(views):
+                member = LagMember(view, self._committee(place), self.block, self.statics)
+                members.append((member, trust))
+        return Recipe("direct", long, self._ensemble(members), doubt=0.1)
 
-    def member(self, view: View, learner: Learner) -> LagMember:
-        return LagMember(view, learner, self.block, self.statics)
-
-    def lookback(self, blocks: float, season: int) -> int:
-        season = season if season <= _LONGEST_LOOKBACK + self.block else 0
-        wanted = max(int(blocks * self.block), 6, season)
-        return self.settings.n_lags or max(min(wanted, _LONGEST_LOOKBACK, self.length * 3 // 5), 2)
-
-
-def choose_recipes(panel: Panel, settings: Settings, seasons: tuple[int, ...]) -> list[Recipe]:
-    """The strategies worth trying on a packed panel, the default first."""
-    lengths = np.sort(panel.lengths)
-    length, amount = int(lengths[len(lengths) * 4 // 5]), int((~np.isnan(panel.values)).sum())
-    shape = _Shape(
-        settings, seasons, Statics.find(panel), length, amount, _is_steady(panel, seasons)
-    )
-    if settings.regressor is not None:
-        return _with_regressor(shape)
-    if settings.strategy == "recursive":
-        return [_recursive(shape)]
-    # Feeding forecasts back pays where a long history shows exact dynamics.
-    if settings.strategy is None and settings.horizon > 1 and length >= 200:
-        return [_direct(shape), _recursive(shape)]
-    return [_direct(shape)]
-
-
-def _smoothers(shape: _Shape) -> list[tuple[Member, float]]:
-    smoothers = [Smoothing(shape.seasons), Smoothing(shape.seasons, logs=True)]
-    if shape.many_cycles:
-        smoothers.append(Smoothing(shape.seasons[:1], logs=True, memory=2.0))
-    return [(smoother, 1.0) for smoother in smoothers]
-
-
-def _direct(shape: _Shape) -> Recipe:
-    period, seasons = shape.period, shape.seasons
-    short, middle = shape.lookback(1, period + 1), shape.lookback(2, 2 * period)
-    long = shape.lookback(4, max(seasons, default=1) + shape.block // 2)
-    members = _smoothers(shape)
-    if not shape.enough_to_train:
-        return _recipe("direct", middle, members)
-    views = [
-        View(middle, period, logs=True, removed=seasons, fading=True),
-        View(shape.lookback(3, 2 * period), period, removed=seasons, memory=16.0, fading=True),
-        View(short, period, logs=True, removed=seasons[:1], memory=4.0, fading=True),
-        View(long, period, logs=True, fading=not seasons),
-    ]
-    linear_view = View(middle, period, steady=shape.steady)
-    if shape.many_cycles:
-        views.append(View(long, period, difference=period))
-        linear_view = View(long, period, logs=True, difference=period)
-    trust = min((shape.amount / 2000) ** 0.5, 3.0)
-    for place, view in enumerate(views):
-        members.append((shape.member(view, _committee(shape, place)), trust))
-    if shape.length >= 150:
-        members.append((shape.member(linear_view, Autoregression(shape.settings.seed)), trust / 2))
-    return _recipe("direct", long, members)
-
-
-def _recursive(shape: _Shape) -> Recipe:
-    lookback = shape.lookback(0.45, 2 * shape.period)
-    members = _smoothers(shape)
-    if shape.enough_to_train:
-        view, committee = View(lookback, shape.period, logs=True), _committee(shape, 9)
-        if shape.steady:
-            # Errors compound, so the one step is learnt closely, and by several networks.
-            view, draws = (
-                View(lookback, shape.period, steady=True),
-                min(300 * shape.amount, 300_000),
-            )
+    def recursive(self) -> Recipe:
+        lookback, members = self._lookback(0.45, 2 * self.period), [(self._anchor(), 1.0)]
+        view = View(lookback, self.period, logs=not self.steady, steady=self.steady)
+        committee = replace(self._committee(9), size=5)
+        if self.steady:  # errors compound, so the one step is learnt closely
+            draws = min(300 * self.amount, 300_000)
             committee = replace(committee, hidden=(64, 64), draws=draws, batch_size=32, alpha=1e-5)
-        members.append((LagMember(view, replace(committee, size=5), 1, shape.statics), 4.0))
-    return _recipe("recursive", lookback, members)
+        if self.trainable:
+            members.append((LagMember(view, committee, 1, self.statics), 2.0))
+        return Recipe("recursive", lookback, self._ensemble(members), doubt=0.6)
 
+    def with_regressor(self) -> list[Recipe]:
+        settings = self.settings
+        lookback = settings.n_lags or min(self._lookback(1, 2 * self.period), self.length // 3)
+        view = View(int(lookback), self.period, steady=self.steady)
+        learner = Regression.of(settings.regressor, settings.seed)
+        block = min(settings.horizon, self.length // 3)
+        blocks = {"direct": block} if settings.strategy == "direct" else {"recursive": 1}
+        # One training per step would be more than a trial is worth.
+        if settings.strategy is None and block > 1 and takes_many_outputs(settings.regressor):
+            blocks["direct"] = min(block, _LONGEST_BLOCK)
+        recipes = []
+        for strategy, steps in blocks.items():
+            member = LagMember(view, learner, steps, self.statics)
+            ensemble = Ensemble(self.seasons, (member,), np.ones(1), points_only=True)
+            recipes.append(Recipe(strategy, lookback, ensemble, doubt=0.6))
+        return recipes
 
-def _with_regressor(shape: _Shape) -> list[Recipe]:
-    settings = shape.settings
-    lookback = settings.n_lags or min(
-        shape.lookback(1, 2 * shape.period), max(shape.length // 3, 2)
-    )
-    view = View(lookback, shape.period, steady=shape.steady)
-    learner = Regression.of(settings.regressor, settings.seed)
-    block = max(min(settings.horizon, shape.length // 3), 1)
-    strategies = [settings.strategy or "recursive"]
-    # One training per step is more than a trial is worth.
-    if settings.strategy is None and block > 1 and takes_many_outputs(settings.regressor):
-        strategies.append("direct")
-        block = min(block, _LONGEST_BLOCK)
-    recipes = []
-    for strategy in strategies:
-        steps = block if strategy == "direct" else 1
-        member = LagMember(view, learner, steps, shape.statics, described=False)
-        chosen = WithSpread(member, Smoothing(shape.seasons))
-        members = [(chosen, 1.0)] if shape.length >= 6 else _smoothers(shape)
-        recipes.append(_recipe(strategy, lookback, members))
-    return recipes
+    def _lookback(self, blocks: float, season: int) -> int:
+        season = season if season <= _LONGEST_LOOKBACK + self.block else 0
+        wanted = min(max(int(blocks * self.block), 6, season), _LONGEST_LOOKBACK)
+        return int(self.settings.n_lags or max(min(wanted, self.length * 3 // 5), 1))
 
+    def _anchor(self) -> Member:
+        return Textbook(self._pretrained(0), self.period)
 
-def _committee(shape: _Shape, place: int) -> Committee:
-    """More data earns a wider network, larger batches and more of them."""
-    amount = shape.amount
-    width, batch = (32, 32) if amount < 2000 else (64, 64) if amount < 20_000 else (128, 128)
-    alpha = max(_PENALTY / amount, 1e-4)
-    draws = min(5000 + 6 * amount, _MOST_DRAWS)
-    return Committee((width, width), draws, batch, 5e-3, alpha, 16 * shape.settings.seed + place)
+    def _pretrained(self, lessons: int) -> Member:
+        settings = self.settings
+        return Pretrained(shipped_network(), self.seasons, settings.horizon, lessons, settings.seed)
 
+    def _committee(self, place: int) -> Committee:
+        """More data earns a wider network, more and larger batches, and a smaller penalty."""
+        width = 32 if self.amount < 2000 else 64 if self.amount < 20_000 else 128
+        draws, alpha = min(5000 + 6 * self.amount, _MOST_DRAWS), max(10 / self.amount, 1e-4)
+        return Committee((width, width), draws, width, alpha, seed=16 * self.settings.seed + place)
 
-def _recipe(strategy: str, n_lags: int, members: list[tuple[Member, float]]) -> Recipe:
-    chosen, priors = zip(*members, strict=True)
-    return Recipe(strategy, n_lags, chosen, priors)
+    def _ensemble(self, members: list[tuple[Member, float]]) -> Ensemble:
+        chosen, priors = zip(*members, strict=True)
+        return Ensemble(self.seasons, chosen, np.array(priors) / sum(priors))
 
 
 def _is_steady(panel: Panel, seasons: tuple[int, ...]) -> bool:
@@ -182,6 +150,7 @@ def _is_steady(panel: Panel, seasons: tuple[int, ...]) -> bool:
         return False
     rows = tails(spread_sample(panel, 64), longest // stretch * stretch)
     rows = rows - known_mean(rows)[:, None]
+    rows = ratio(rows, known_mean(np.abs(rows))[:, None])
     means = known_mean(rows.reshape(-1, stretch)).reshape(len(rows), -1)
     wandering = ratio((means**2).mean(axis=1), known_mean(rows**2))
-    return bool(np.quantile(wandering, 0.8) < 0.12)
+    return bool(np.sort(wandering)[len(rows) * 4 // 5] < 0.12)

@@ -8,11 +8,8 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from skly.forecasting.models.histories import Floats
-from skly.forecasting.models.lags import LagMember, Lessons
-from skly.forecasting.models.quantiles import offsets_of
-from skly.forecasting.models.smoothing import Smoothing
+from skly.forecasting.models.lags import Lessons
 from skly.forecasting.models.windows import Singles
-from skly.forecasting.panel import Panel
 
 _MOST_WINDOWS = 50_000
 
@@ -41,7 +38,7 @@ class Regression:
     def learn(self, lessons: Lessons) -> Self:
         draw = lessons.everything(_MOST_WINDOWS, np.random.default_rng(self.seed))
         usable = ~np.isnan(draw.targets) & (draw.weights > 0)[:, None]
-        inputs, targets = draw.inputs.astype(np.float64), draw.targets.astype(np.float64)
+        inputs, targets = draw.inputs, draw.targets
         template, steps = self.regressors[0], targets.shape[1]
         complete = usable.all(axis=1)
         at_once = steps > 1 and takes_many_outputs(template) and complete.mean() > 0.3
@@ -57,21 +54,5 @@ class Regression:
         return replace(self, regressors=tuple(fitted))
 
     def predict(self, inputs: Singles) -> Floats:
-        rows = inputs.astype(np.float64)
-        outputs = np.column_stack([regressor.predict(rows) for regressor in self.regressors])
-        return outputs[..., None]
-
-
-@dataclass(frozen=True)
-class WithSpread:
-    """A member that forecasts points, with the spread of smoothing. Calibration then sizes it."""
-
-    member: LagMember
-    smoothing: Smoothing
-
-    def learn(self, panel: Panel) -> Self:
-        return replace(self, member=self.member.learn(panel))
-
-    def forecast(self, panel: Panel, horizon: int) -> Floats:
-        spread = offsets_of(self.smoothing.forecast(panel, horizon))
-        return self.member.forecast(panel, horizon) + spread
+        outputs = [regressor.predict(inputs) for regressor in self.regressors]
+        return np.column_stack(outputs)[..., None]

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from skly.forecasting.models.histories import Floats, ratio, spread_sample, tails
+from skly.forecasting.models.histories import Floats, fit_lines, ratio, spread_sample, tails
 from skly.forecasting.models.settings import Settings
 from skly.forecasting.panel import Panel
 
@@ -129,13 +129,7 @@ def _clearest(
 
 def _detrended(rows: Floats, known: NDArray[np.bool_]) -> Floats:
     """The residuals of a straight line, with zero where nothing is known."""
-
-    def centred(values: Floats) -> Floats:
-        values = np.where(known, values, 0.0)
-        return np.asarray(known * (values - ratio(values.sum(1), known.sum(1))[:, None]))
-
-    time, rows = centred(np.arange(rows.shape[1], dtype=np.float64)), centred(rows)
-    return rows - time * ratio(np.vecdot(time, rows), np.vecdot(time, time))[:, None]
+    return np.nan_to_num(fit_lines(np.where(known, rows, np.nan))[2])
 
 
 def _whitened(rows: Floats, known: NDArray[np.bool_]) -> Floats:
@@ -176,4 +170,4 @@ def _normal_score(f: Floats, top: NDArray[np.int64], bottom: NDArray[np.int64]) 
 def _phase_means(rows: Floats, known: NDArray[np.bool_], period: int) -> Floats:
     cells = np.arange(len(rows))[:, None] * period + np.arange(rows.shape[1]) % period
     sums, counts = (np.bincount(cells.ravel(), part.ravel()) for part in (rows, known))
-    return ratio(sums.astype(np.float64), counts)[cells]
+    return np.asarray(ratio(sums.astype(np.float64), counts)[cells])

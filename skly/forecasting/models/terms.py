@@ -52,6 +52,6 @@ def evaluate(terms: tuple[Term, ...], panel: Panel) -> Floats:
             values = np.maximum(term.side * (values - term.knot), 0.0)
         if term.delay:
             earlier = [values[np.maximum(places - back - 1, starts)] for back in range(term.delay)]
-            values = sum(np.where(np.isnan(one), values, one) for one in earlier) / term.delay
+            values = np.where(np.isnan(earlier), values, earlier).sum(axis=0) / term.delay
         columns[:, place] = values
     return columns
