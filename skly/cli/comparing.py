@@ -88,7 +88,7 @@ def _scores(rows: pd.DataFrame, simple: pd.DataFrame) -> dict[str, float]:
     }
     for level in _LEVELS if "cutoff" in rows else ():
         is_inside = (rows[f"lo_{level}"] <= actual) & (actual <= rows[f"hi_{level}"])
-        scores[f"coverage_{level}"] = 100 * is_inside.mean()
+        scores[f"coverage {level}"] = 100 * is_inside.mean()
     return scores
 
 

@@ -92,7 +92,7 @@ def _show(table: pd.DataFrame) -> None:
     from rich.table import Table
 
     top = table.head(_TERMINAL_ROWS)
-    shown = Table(box=box.SIMPLE_HEAD, show_edge=False)
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
     for name, column in top.items():
         is_number = column.dtype.kind in "fi"
         shown.add_column(printable(name), justify="right" if is_number else "left", overflow="fold")
@@ -109,5 +109,7 @@ def _as_text(column: pd.Series) -> pd.Series:
         return column.astype(str).where(column.notna(), "").map(printable)
     size = column.abs().where(column != 0).quantile(0.1)
     digits = 3 - math.floor(math.log10(size)) if 0 < size < math.inf else 0
+    if column.equals(column.round(2)):
+        digits = 2
     form = "{:.4g}" if digits > 8 else f"{{:,.{max(digits, 2)}f}}"
     return column.map(form.format).where(column.notna(), "")

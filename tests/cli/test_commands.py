@@ -313,7 +313,7 @@ def test_compare_scores_the_simple_forecasts_as_by_hand():
     table, said = result_of("compare", "-", "--horizon", 10, stdin=csv(sales()), index_col=0)
     assert list(table.index[:5]) == ["auto", "bp", "lyapunov", "dbn-bp", "dbn-sga"]
     assert list(table) == [
-        *("Theil", "correlation", "E1", "MASE", "coverage_80", "coverage_95", "seconds")
+        *("Theil", "correlation", "E1", "MASE", "coverage 80", "coverage 95", "seconds")
     ]
     actual, last = SALES[40:], SALES[[39, 49, 59]].repeat(10)
     seasonal = np.concatenate([np.resize(SALES[end - 7 : end], 10) for end in (40, 50, 60)])

@@ -147,6 +147,11 @@ def test_the_only_numbers_are_the_target_even_if_they_count(header, rest):
     assert_is_the_series(table, range(1, 21), range(5, 25))
 
 
+def test_an_empty_column_of_times_is_refused():
+    with pytest.raises(ValueError, match="Row 2"):
+        read(lines("when,y", [""] * 24, VALUES), time=("when",))
+
+
 def test_two_currencies_in_a_column_are_refused():
     with pytest.raises(ValueError, match="Row 4"):
         read(lines("date,y", DAYS.date[:4], ["$1", "$2", "€3", "$4"]))
@@ -258,6 +263,10 @@ def test_times_in_several_columns(header, form):
 def test_years_with_months_or_quarters():
     months = read(lines("Year,Month,y", [2023, 2023, 2024], ["Nov", "Dec", "Jan"], VALUES[:3]))
     assert months.times.astype(str).tolist() == ["2023-11", "2023-12", "2024-01"]
+    weeks = read(lines("Jahr,KW,y", [2020, 2020, 2021], [52, 53, 1], VALUES[:3]))
+    assert weeks.times.tolist() == list(pd.date_range("2020-12-21", periods=3, freq="7D"))
+    split = read(lines("season,y", ["2009/10", "2010/11", "2011/12"], VALUES[:3]))
+    assert split.times.tolist() == [2009, 2010, 2011]
     quarters = read(lines("Year,Quarter,y", [2023, 2023, 2024], [3, 4, 1], VALUES[:3]))
     assert quarters.times.astype(str).tolist() == ["2023Q3", "2023Q4", "2024Q1"]
 
@@ -285,6 +294,18 @@ def test_the_id_is_the_fewest_columns_that_tell_series_apart():
     keys = [("north", "a"), ("north", "b"), ("south", "c")]
     assert list(read(panel("date,region,shop,y", *keys)).ids) == ["shop"]
     assert list(read(panel("date,shop,item,y", "1a", "1b", "2a", "2b")).ids) == ["shop", "item"]
+
+
+def test_series_without_times_are_not_run_together():
+    table = read(lines("name,y", "a" * 12 + "b" * 12, VALUES))
+    assert list(table.ids) == ["name"]
+    assert table.times.tolist() == [*range(1, 13)] * 2
+    assert_is_the_series(read(lines("shift,y", "abc" * 8, VALUES)), range(1, 25))
+
+
+def test_repeated_names_take_in_the_other_header_rows():
+    text = lines("Price,Close,Close\nTicker,A,B\nDate,,", DAYS.date, DAYS.day, VALUES)
+    assert_is_the_series(read(text, target=("Close B",)))
 
 
 def test_a_label_that_splits_one_repeated_row_is_no_id():

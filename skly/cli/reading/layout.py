@@ -124,6 +124,10 @@ def _name_columns(header: pd.DataFrame, key: int) -> list[str]:
         labels = set(header.loc[row]) - {""}
         return len(labels), any(word.search(x) for word in known for x in labels), row
 
+    last = header.iloc[-1]
+    if len(header) > 1 and last[key] and (last != "").sum() == 1:
+        header = header.iloc[:-1].copy()  # pandas gives the index's name a row of its own
+        header[key] = last[key]
     main = max(header.index, key=merit)
     names = header.loc[main]
     groups = header.where(header != "").T.ffill().T.fillna("")
@@ -131,9 +135,6 @@ def _name_columns(header: pd.DataFrame, key: int) -> list[str]:
     joined = groups.apply(lambda labels: " ".join(filter(None, dict.fromkeys(labels))))
     unclear = (names.duplicated(keep=False) | (names == "")) & (header != "").any()
     names = names.mask(unclear, joined)
-    last = header.iloc[-1]
-    if last[key] and (last != "").sum() == 1:  # pandas gives the index's name a row of its own
-        names[key] = last[key]
     repeats = names.duplicated(keep=False) & (names != "")
     return [
         " ".join(name.split()) + (f" (column {place + 1})" if repeats[place] else "")

@@ -64,6 +64,18 @@ def find_id_columns(columns: list[Column], times: pd.Series, has_target: bool) -
     return [column for column in columns if column in chosen]
 
 
+def find_undated_id(columns: list[Column]) -> list[Column]:
+    """Without times, an id is a repeated label that is named as one, or that lies in blocks."""
+    for column in columns:
+        if holds_numbers(column) or is_named_as_time(column) or (column.cells == "").any():
+            continue
+        count, blocks = column.cells.nunique(), (column.cells != column.cells.shift()).sum()
+        is_id = count == blocks or vocabulary.ID.search(column.name)
+        if is_id and 1 < count <= len(column.cells) / 3:
+            return [column]
+    return []
+
+
 def _combine(first: Codes, *others: Codes) -> Codes:
     for other in others:
         first = pd.factorize(first * (other.max() + 1) + other)[0]

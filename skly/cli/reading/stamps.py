@@ -52,7 +52,7 @@ def read_stamps(column: Column, day_first: bool | None) -> pd.Series:
 
 def _read_plain_iso(column: Column) -> pd.Series | None:
     """The quick way, for cells that are all alike."""
-    if not column.sample.str.fullmatch(_PLAIN_ISO).all():
+    if column.sample.empty or not column.sample.str.fullmatch(_PLAIN_ISO).all():
         return None
     form = pd.tseries.api.guess_datetime_format(column.sample.iloc[0]) or "%Y-%m-%d"
     times = pd.to_datetime(column.cells, format=form, errors="coerce")

@@ -64,6 +64,8 @@ def read_table(data: bytes, options: ReadOptions, usual: ReadOptions | None = No
         times = read_times(time_columns, options.day_first)
         times.name = " + ".join(column.name for column in time_columns)
         id_columns = id_columns or take(roles.find_id_columns(columns, times, bool(target_columns)))
+    else:
+        id_columns = id_columns or take(roles.find_undated_id(columns))
     ids = pd.DataFrame({column.name: _read_ids(column) for column in id_columns}, index=rows)
     if not time_columns:
         steps = ids.groupby(list(ids)).cumcount() if id_columns else pd.RangeIndex(len(rows))

@@ -33,7 +33,8 @@ def find_time_columns(columns: list[Column], has_target: bool) -> list[Column]:
         months = _named(columns, vocabulary.MONTH)
         days = months and _named(columns, vocabulary.DAY)
         hours = days and _named(columns, vocabulary.HOUR)
-        return years + (months or _named(columns, vocabulary.QUARTER)) + days + hours
+        weeks = [] if days else _named(columns, vocabulary.WEEK)
+        return years + (weeks or months or _named(columns, vocabulary.QUARTER)) + days + hours
     numeric = list(filter(holds_numbers, columns))
     if len(numeric) == 1 and not has_target:
         columns = [column for column in columns if column not in numeric]
@@ -114,11 +115,19 @@ def read_times(columns: list[Column], day_first: bool | None) -> pd.Series:
         example = f"{column.cells.iloc[0]} is {times.iloc[0]}"
         notify(1, "column counts the time", [example], f'"{column.name}" was read as {kind}.')
         return times.dt.round("s") if unit == "D" else times
+    if _holds_split_years(column):
+        column = Column(column.name, column.cells.str.strip().str[:4])
     if holds_whole_numbers(column) and not _is_compact(column):
         steps = pd.to_numeric(column.cells, errors="coerce")
         _refuse_unread(column, steps.where((steps % 1 == 0) & (steps.abs() < 2**53)))
         return steps.astype("int64")
     return read_stamps(column, day_first)
+
+
+def _holds_split_years(column: Column) -> bool:
+    """Whether the cells are like 2023/24, which goes by its first year."""
+    years = column.sample.str.extract(r"^(\d{4})[/-](\d\d|\d{4})$").astype(float)
+    return len(years) > 1 and bool(((years[1] - years[0]) % 100 == 1).all())
 
 
 def _refuse_unread(column: Column, times: pd.Series) -> None:
@@ -135,6 +144,8 @@ def _join(columns: list[Column]) -> Column:
             text = text.str.removesuffix(".0")
             if vocabulary.QUARTER.fullmatch(column.name):
                 text = "Q" + text
+            elif vocabulary.WEEK.fullmatch(column.name):
+                text = "W" + text
             elif _holds_clocks(column) or (texts and holds_dates(columns[0])):
                 text += ":00"
         texts.append(text.mask(is_missing(text), "?"))
