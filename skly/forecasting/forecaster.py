@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -12,6 +12,10 @@ from skly.forecasting.calendars import Absent
 from skly.forecasting.parameters import check_count, check_request, check_settings
 from skly.forecasting.state import State
 from skly.forecasting.tables.layout import Columns
+from skly.forecasting.tables.reading import is_dask
+
+if TYPE_CHECKING:
+    from skly.forecasting.distributed import Distributed
 
 Level = float | Sequence[float] | None
 _MAX_COUNT = 10**9
@@ -57,7 +61,7 @@ class Forecaster(BaseEstimator):
     n_lags_ : int
     strategy_ : str
     ids_ : pandas.Index
-        The series, sorted.
+        The series, sorted. With Dask, only those of the training sample.
     covariates_ : tuple of str
         The columns of `X` in use.
 
@@ -116,6 +120,10 @@ class Forecaster(BaseEstimator):
             Covariates, matched by time, id or both. Future rows are remembered for `predict`.
         """
         settings = check_settings(vars(self))
+        if is_dask(y):
+            from skly.forecasting.distributed import Distributed
+
+            return self._adopt(Distributed.fit(y, X, self._columns(), self.absent, settings))
         return self._adopt(State.fit(y, X, self._columns(), self.absent, settings))
 
     def predict(
@@ -217,22 +225,29 @@ class Forecaster(BaseEstimator):
         """
         from skly.forecasting.saving import write_model
 
-        write_model(path, self.get_params(deep=False), self._fitted_state())
+        state = self._fitted_state()
+        if not isinstance(state, State):
+            raise ValueError(
+                "A file holds the history, and this forecaster's is in a Dask table. Keep that "
+                "table and fit again with the same random_state=..., which gives the same model."
+            )
+        write_model(path, self.get_params(deep=False), state)
 
     def _columns(self) -> Columns:
         return Columns(self.id_col, self.time_col, self.target_col)
 
-    def _fitted_state(self) -> State:
+    def _fitted_state(self) -> "State | Distributed":
         if not hasattr(self, "_state"):
             raise NotFittedError("This Forecaster is not fitted yet. Call fit first.")
         return self._state
 
-    def _adopt(self, state: State) -> Self:
-        model = state.trained.model
+    def _adopt(self, state: "State | Distributed") -> Self:
+        local = state if isinstance(state, State) else state.sample
+        model = local.trained.model
         self.season_, self.n_lags_, self.strategy_ = model.seasons, model.n_lags, model.strategy
-        self.calendar_, self.ids_ = state.trained.calendar, state.rows.ids
-        self.covariates_ = state.features.names if state.features else ()
-        self._state: State = state
+        self.calendar_, self.ids_ = local.trained.calendar, local.rows.ids
+        self.covariates_ = local.features.names if local.features else ()
+        self._state: State | Distributed = state
         return self
 
 

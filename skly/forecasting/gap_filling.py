@@ -11,6 +11,7 @@ from skly.forecasting.calendars import Absent
 from skly.forecasting.checks import notify_of_rows
 from skly.forecasting.gaps import fill_panel
 from skly.forecasting.models.settings import Settings
+from skly.forecasting.rows import Rows
 from skly.forecasting.state import lay_table
 from skly.forecasting.tables.filling import write_filled
 from skly.forecasting.tables.layout import Columns
@@ -20,17 +21,21 @@ from skly.forecasting.timeline import Timeline
 
 def fill_table(data: Any, columns: Columns, absent: Absent, settings: Settings) -> Any:
     table = read_table(data, columns)
-    given = lay_table(table, absent, settings.seed)[0]
+    filled = _filled_rows(lay_table(table, absent, settings.seed)[0], settings)
+    return write_filled(data, columns, table.rows, filled)
+
+
+def _filled_rows(given: Timeline, settings: Settings) -> Rows:
     notify_of_rows(given)
     rows = given.completed()
-    timeline = given if rows is table.rows else Timeline.lay(rows, given.calendar, given.seats)
+    timeline = given if rows is given.rows else Timeline.lay(rows, given.calendar, given.seats)
     gaps = _gap_rows(timeline)
     if len(gaps):
         panel = replace(timeline.panel, starts=timeline.bounds[:-1])
         filled = fill_panel(panel, replace(settings, calendar_seasons=timeline.calendar.seasons))
         rows = replace(rows, values=rows.values.copy())
         rows.values[gaps] = filled[timeline.position_of(gaps)]
-    return write_filled(data, columns, table.rows, rows)
+    return rows
 
 
 def _gap_rows(timeline: Timeline) -> Ints:

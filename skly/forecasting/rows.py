@@ -7,9 +7,11 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from skly.forecasting.arrays import Floats, Ints, Mask, bounds_of, owner_of, owners, ranges
+from skly.forecasting.arrays import Floats, Ints, Mask, bounds_of, owner_of, ranges
 from skly.forecasting.axis import Axis
 from skly.forecasting.notices import notify, quoted
+
+_BATCH = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,8 @@ class Rows:
 
     def find(self, series: Ints, ticks: Ints) -> tuple[Ints, Mask]:
         """Each series' latest row at or before a time (-1 if none), and whether it is at it."""
-        keys = _pair_keys(
-            np.concatenate([owners(self.bounds), series]), np.concatenate([self.ticks, ticks])
-        )
-        rows = np.searchsorted(keys[: len(self)], keys[len(self) :], side="right") - 1
+        rows = self._first_after(series, ticks)
+        rows -= 1
         rows[(series < 0) | (rows < self.bounds[series])] = -1
         return rows, (rows >= 0) & (self.ticks[rows] == ticks)
 
@@ -75,25 +75,38 @@ class Rows:
 
     def merged(self, new: Self) -> tuple[Self, Ints]:
         """Add rows, whose known values win. Also return the rows whose value changed."""
-        names, ids = pd.factorize(self.ids.append(new.ids), sort=True)
-        series = np.repeat(names, np.concatenate([self.lengths, new.lengths]))
-        ticks = np.concatenate([self.ticks, new.ticks])
-        values = np.concatenate([self.values, new.values])
-        order = np.argsort(_pair_keys(series, ticks), kind="stable")
-        series, ticks, values = series[order], ticks[order], values[order]
-        later = np.flatnonzero((ticks[1:] == ticks[:-1]) & (series[1:] == series[:-1])) + 1
-        old, fresh = values[later - 1], values[later]
-        values[later - 1] = np.where(np.isnan(fresh), old, fresh)
-        changed = _any_per_row(np.abs(old - fresh) > 0)
-        rows = replace(
-            self,
-            ids=ids,
-            bounds=bounds_of(np.bincount(np.delete(series, later))),
-            axis=self.axis.joined(new.axis, "the new rows"),
-            ticks=np.delete(ticks, later),
-            values=np.delete(values, later, axis=0),
+        numbers, ids = pd.factorize(self.ids.append(new.ids), sort=True)
+        lengths = np.zeros(len(ids), dtype=np.int64)
+        lengths[numbers[: len(self.ids)]] = self.lengths
+        old = replace(self, ids=ids, bounds=bounds_of(lengths))
+        series = np.repeat(numbers[len(self.ids) :], new.lengths)
+        rows, is_known = old.find(series, new.ticks)
+        at = np.maximum(rows + 1, old.bounds[series])[~is_known]
+        merged = type(self)(
+            ids,
+            bounds_of(lengths + np.bincount(series[~is_known], minlength=len(ids))),
+            self.axis.joined(new.axis, "the new rows"),
+            np.insert(self.ticks, at, new.ticks[~is_known]),
+            np.insert(self.values, at, new.values[~is_known], axis=0),
         )
-        return rows, (later - 1 - np.arange(len(later)))[changed]
+        rows = rows[is_known] + np.searchsorted(at, rows[is_known], side="right")
+        before, fresh = merged.values[rows], new.values[is_known]
+        merged.values[rows] = np.where(np.isnan(fresh), before, fresh)
+        return merged, rows[np.nonzero(np.abs(before - fresh) > 0)[0]]
+
+    def _first_after(self, series: Ints, ticks: Ints) -> Ints:
+        """A binary search for each time among the rows of its own series, a batch at once."""
+        if len(self.ids) == 1:
+            return np.searchsorted(self.ticks, ticks, side="right")
+        found = self.bounds[series]
+        for start in range(0, len(found), _BATCH):
+            part = slice(start, start + _BATCH)
+            rows, ends = found[part], self.bounds[series[part] + 1]
+            for power in reversed(range(int((ends - rows).max()).bit_length())):
+                further = rows + (1 << power)
+                is_before = self.ticks.take(further - 1, mode="clip") <= ticks[part]
+                np.copyto(rows, further, where=is_before & (further <= ends))
+        return found
 
 
 def sort_rows(
@@ -152,7 +165,3 @@ def _pair_keys(series: Ints, ticks: Ints) -> Ints:
         span = len(distinct)
     keys += series * span
     return keys
-
-
-def _any_per_row(mask: Mask) -> Any:
-    return mask if mask.ndim == 1 else mask.any(axis=1)

@@ -21,7 +21,7 @@ from skly.forecasting.models.settings import Settings
 from skly.forecasting.notices import notify, quoted, some
 from skly.forecasting.rows import Rows
 from skly.forecasting.sampling import training_sample
-from skly.forecasting.tables.covariates import Covariates, read_covariates
+from skly.forecasting.tables.covariates import read_covariates
 from skly.forecasting.tables.layout import Columns, Layout, Table
 from skly.forecasting.tables.reading import read_table
 from skly.forecasting.tables.writing import forecast_columns, write_table
@@ -81,7 +81,7 @@ class State:
         origins = rows.lasts[series]
         check_result_size(len(origins), request.horizon, 2 * len(request.levels))
         if X is not None:
-            features = self._features_with(X, self._next_tick())
+            features = self.features_with(X, self._next_tick())
         if features is not None:
             ticks = self.timeline.future(origins, request.horizon)[0].ravel()
             owner = np.repeat(series, request.horizon)
@@ -96,7 +96,7 @@ class State:
         rows, changed = self.rows.merged(new)
         timeline = Timeline.lay(rows, self.trained.calendar)
         check_timeline(timeline)
-        features = self.features if X is None else self._features_with(X, int(new.ticks.min()))
+        features = self.features if X is None else self.features_with(X, int(new.ticks.min()))
 
         what = "value replaces an earlier one|values replace earlier ones"
         notify(len(changed), what, rows.places(changed), "The newer value holds.")
@@ -112,14 +112,15 @@ class State:
         vars(self)["timeline"] = timeline
         return self
 
-    def _features_with(self, X: Any, first_tick: int | None) -> Features:
+    def require_features(self) -> Features:
         if self.features is None:
             raise ValueError("X is given, but fit had no covariates. Fit with X, or leave it out.")
-        names = self.features.names
-        given: Covariates = read_covariates(
-            X, self.columns, self.layout, self.rows, first_tick, names
-        )
-        return self.features.with_rows(given, announce=True)
+        return self.features
+
+    def features_with(self, X: Any, first_tick: int | None = None) -> Features:
+        features = self.require_features()
+        given = read_covariates(X, self.columns, self.layout, self.rows, first_tick, features.names)
+        return features.with_rows(given, announce=True)
 
     def _next_tick(self) -> int | None:
         """Where rows without times of their own continue, if the series have no dates."""

@@ -47,6 +47,6 @@ def allowed_classes() -> dict[str, type]:
 
 def fields_of(cls: type) -> tuple[str, ...] | None:
     """The arguments that rebuild a record, or None if the class is not one."""
-    if dataclasses.is_dataclass(cls):
+    if dataclasses.is_dataclass(cls) and not issubclass(cls, BaseEstimator):
         return tuple(field.name for field in dataclasses.fields(cls) if field.init)
     return getattr(cls, "_fields", None) if issubclass(cls, tuple) else None

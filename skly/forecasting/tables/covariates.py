@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skly.forecasting.arrays import Floats
+from skly.forecasting.arrays import Floats, Ints
 from skly.forecasting.axis import Axis
 from skly.forecasting.limits import MAX_CATEGORIES, MAX_COVARIATES
 from skly.forecasting.notices import quoted
@@ -46,21 +46,23 @@ def read_covariates(
     ids, times = _find_keys(source, keys, layout, series)
     frame = source.frame
     names = [name for name in frame.columns if name not in (*keys, columns.target)]
-    if not layout.is_panel:  # a series is never its own covariate
-        names = [name for name in names if name != series.ids[0]]
     if only is not None:
         names = [name for name in names if str(name) in only]
-    if frame.empty or (only is None and not 0 < len(names) <= MAX_COVARIATES):
-        raise ValueError(
-            f"X has {len(frame):,} rows and {len(names):,} columns of covariates. "
-            f"Give some rows, and from 1 to {MAX_COVARIATES:,} columns."
-        )
+    if frame.empty:
+        raise ValueError("X is empty. Give it rows, or leave it out.")
     axis, ticks = Axis("integer"), np.zeros(len(frame), dtype=np.int64)
     if times is not None:
         axis, ticks = source.read_times(times, "X")
         if times is frame.index and not source.has_index and first_tick is not None:
             ticks += first_tick
         series.axis.joined(axis, "X")
+        if only is None:
+            names = [name for name in names if not _is_target(frame[name], ticks, series)]
+    if only is None and not 0 < len(names) <= MAX_COVARIATES:
+        raise ValueError(
+            f"X has {len(names):,} columns besides the ids, the times and the target. "
+            f"Give from 1 to {MAX_COVARIATES:,}."
+        )
     owners, owner_ids = (np.zeros_like(ticks), pd.Index(["X"]))
     if ids is not None:
         owners, owner_ids = read_ids(ids)
@@ -70,6 +72,15 @@ def read_covariates(
     titles = tuple(map(str, names))
     rows = sort_rows(owner_ids, owners, axis, ticks, values, titles or ("",))
     return Covariates(rows, ids is not None, times is not None, titles, tuple(k for _, k in read))
+
+
+def _is_target(column: pd.Series, ticks: Ints, series: Rows) -> bool:
+    """Whether a column is one of the series itself. A name alone is too easily inherited."""
+    if column.name not in series.ids or column.dtype.kind not in "fiu":
+        return False
+    own = series.values_at(np.full(len(ticks), series.ids.get_loc(column.name)), ticks)
+    differences = np.abs(column.to_numpy(np.float64, na_value=np.nan) - own)
+    return bool((differences == 0).any() and not (differences > 0).any())
 
 
 def _find_keys(source: Source, keys: Columns, layout: Layout, series: Rows) -> tuple[Any, Any]:

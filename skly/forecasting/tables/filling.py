@@ -20,12 +20,15 @@ def write_filled(data: Any, columns: Columns, given: Rows, filled: Rows) -> Any:
     series = np.zeros(len(ticks), dtype=np.int64) if ids is None else read_ids(ids)[0]
 
     new_series, new_ticks = _added_rows(given, filled, is_wide=ids is None)
-    series, ticks = np.append(series, new_series), np.append(ticks, new_ticks)
-    order = np.lexsort((ticks, series)) if len(new_ticks) else np.arange(len(ticks))
-    series, ticks = series[order], ticks[order]
+    order = None
+    if len(new_ticks):
+        series, ticks = np.append(series, new_series), np.append(ticks, new_ticks)
+        order = np.lexsort((ticks, series))
+        series, ticks = series[order], ticks[order]
     if ids is None:
         series = np.repeat(filled.ids.get_indexer(targets), len(ticks))
-    values = filled.values_at(series, np.tile(ticks, len(targets))).reshape(len(targets), -1)
+        ticks = np.tile(ticks, len(targets))
+    values = filled.values_at(series, ticks).reshape(len(targets), -1)
 
     new_keys = {times.name: filled.axis.index(new_ticks)}
     if ids is not None:
@@ -33,7 +36,7 @@ def write_filled(data: Any, columns: Columns, given: Rows, filled: Rows) -> Any:
     if source.library != "pandas":
         return _fill_foreign(data, source, new_keys, order, dict(zip(targets, values, strict=True)))
     frame = source.frame
-    if len(new_ticks):
+    if order is not None:
         frame = _with_rows(frame, (ids, times), (filled.ids[new_series], new_keys[times.name]))
         frame = _in_order(frame, order, renumber=times.name in frame.columns)
     frame = _with_values(frame, targets, values)
@@ -89,7 +92,7 @@ def _with_values(frame: pd.DataFrame, targets: pd.Index, values: Floats) -> pd.D
     """Replace the columns that had gaps. Floats keep their precision."""
     has_gaps = frame[targets].isna().any().to_numpy()
     dtypes = frame.dtypes[targets[has_gaps]]
-    filled = pd.DataFrame(values[has_gaps].T, frame.index, targets[has_gaps]).astype(
+    filled = pd.DataFrame(values[has_gaps].T, frame.index, targets[has_gaps], copy=False).astype(
         {name: dtype for name, dtype in dtypes.items() if dtype.kind == "f" and dtype != np.float64}
     )
     kept = frame.drop(columns=filled.columns)
@@ -97,7 +100,11 @@ def _with_values(frame: pd.DataFrame, targets: pd.Index, values: Floats) -> pd.D
 
 
 def _fill_foreign(
-    data: Any, source: Source, new_keys: dict[Any, Any], order: Ints, values: dict[Any, Floats]
+    data: Any,
+    source: Source,
+    new_keys: dict[Any, Any],
+    order: Ints | None,
+    values: dict[Any, Floats],
 ) -> Any:
     from skly.forecasting.tables.foreign import from_pandas, nw, wrap
 
@@ -105,7 +112,7 @@ def _fill_foreign(
     filled = from_pandas(values, source.library).with_columns(nw.all().fill_nan(None))
     if isinstance(frame, nw.Series):
         return filled[filled.columns[0]].alias(frame.name).to_native()
-    if len(order) > len(frame):
+    if order is not None:
         added = from_pandas(new_keys, source.library, source.date_columns)
         added = added.with_columns(nw.col(name).cast(frame.schema[name]) for name in new_keys)
         frame = nw.concat([frame, added], how="diagonal")[order]

@@ -49,6 +49,10 @@ class Source(NamedTuple):
         return replace(axis, kind="date") if times.name in self.date_columns else axis, ticks
 
 
+def is_dask(data: Any) -> bool:
+    return hasattr(data, "__dask_graph__") and hasattr(data, "npartitions")
+
+
 def as_source(data: Any, columns: Columns, what: str, is_target: bool = True) -> Source:
     if isinstance(data, pd.Series):
         return Source(
@@ -58,6 +62,11 @@ def as_source(data: Any, columns: Columns, what: str, is_target: bool = True) ->
         if data.columns.nlevels > 1 or data.columns.has_duplicates:
             raise ValueError(f"Each column of {what} needs one name of its own. Rename them.")
         return Source(data)
+    if is_dask(data):
+        raise ValueError(
+            f"{what} is a Dask table, which only fit takes, and then update and predict. "
+            "Call compute() on a part that fits in memory."
+        )
     if not isinstance(data, np.ndarray | list | tuple | range | pd.Index):
         return _foreign_source(data, columns, what, is_target)
     array = data if isinstance(data, np.ndarray) else np.asarray(data, dtype=object)

@@ -1,0 +1,107 @@
+"""Dask gives the forecasts of one process. The cluster has two worker processes on loopback."""
+
+import runpy
+from pathlib import Path
+
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, as_completed, futures_of
+from pandas.testing import assert_frame_equal
+from sklearn.model_selection import RandomizedSearchCV, TimeSeriesSplit
+
+import skly
+from skly.forecasting import limits
+
+
+@pytest.fixture(scope="module")
+def client():
+    """Eight series train a model, here and on the workers, so that small tables are sampled."""
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with (
+        LocalCluster(n_workers=2, **options) as cluster,
+        Client(cluster) as client,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setattr(limits, "MAX_TRAINING_SERIES", 8)
+        client.run(exec, f"import {limits.__name__} as limits; limits.MAX_TRAINING_SERIES = 8", {})
+        yield client
+
+
+@pytest.fixture
+def table(make_panel):
+    """Forty series in shuffled rows, so that each spans all partitions."""
+    return make_panel(range(50, 90)).sample(frac=1, random_state=0, ignore_index=True)
+
+
+def assert_same(lazy, expected):
+    computed = lazy.compute().sort_values(["unique_id", "ds"], ignore_index=True)
+    # The models compute in float32, whose last bit depends on how many series share a product.
+    assert_frame_equal(computed, expected, check_dtype=False, rtol=1e-6)
+
+
+def test_forecasts_equal_those_of_one_process(client, table):
+    forecaster = skly.Forecaster(5, random_state=3).fit(dd.from_pandas(table, npartitions=20))
+    assert len(forecaster.ids_) == 8
+    assert isinstance(forecaster.predict(), dd.DataFrame)
+    assert_same(forecaster.predict(), skly.Forecaster(5, random_state=3).fit(table).predict())
+
+
+def test_the_seed_chooses_the_sample(client, quick, table):
+    lazy = dd.from_pandas(table, npartitions=2)
+    assert not quick(random_state=1).fit(lazy).ids_.equals(quick(random_state=2).fit(lazy).ids_)
+
+
+def test_covariates_updates_and_ids(client, quick, table):
+    table = table.assign(price=np.cos(table["y"]), promo=np.where(table["y"] % 1 > 0.5, "a", "b"))
+    old, new = (
+        table[table["ds"] < "2024-02-05"],
+        table[table["ds"].between("2024-02-05", "2024-02-10")],
+    )
+    ids = ["s03", "s31"]
+    expected = quick().fit(old, table).update(new).predict(ids=ids)
+    lazy = dd.from_pandas(old.astype({"unique_id": "category"}), npartitions=3)
+    forecaster = quick().fit(lazy, dd.from_pandas(table, npartitions=4)).update(new)
+    assert_same(forecaster.predict(ids=ids), expected)
+
+
+def test_covariates_that_all_series_share(client, quick, table):
+    heat = pd.DataFrame({"heat": np.cos(range(99))}, pd.date_range("2024-01-01", periods=99))
+    forecaster = quick().fit(dd.from_pandas(table, npartitions=3), heat)
+    assert_same(forecaster.predict(), quick().fit(table, heat).predict())
+
+
+def test_what_would_gather_the_whole_table_is_refused(client, quick, table, tmp_path):
+    lazy = dd.from_pandas(table, npartitions=2)
+    for call in (quick().backtest, quick().fill_gaps):
+        with pytest.raises(ValueError, match="Dask"):
+            call(lazy)
+    with pytest.raises(ValueError, match="Dask"):
+        quick().fit(lazy).save(tmp_path / "model.skly")
+
+
+def test_a_search_runs_on_the_cluster(client):
+    X, y = skly.LagWindow(n_lags=5).make_pairs(np.sin(np.arange(100) / 3))
+    network = skly.BackpropMLPRegressor(max_iter=5, random_state=0)
+    space = {"alpha": [1e-4, 1e-2, 1.0]}
+    search = RandomizedSearchCV(network, space, n_iter=3, cv=TimeSeriesSplit(2), random_state=0)
+    local = search.fit(X, y).cv_results_["mean_test_score"]
+    with joblib.parallel_config(backend="dask"):
+        remote = search.set_params(n_jobs=-1).fit(X, y).cv_results_["mean_test_score"]
+    np.testing.assert_allclose(remote, local)
+
+
+def test_the_example_goes_from_parquet_to_parquet(client, tmp_path):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "million_series.py"))
+    example["forecast_folder"](tmp_path, 30)
+    expected = skly.Forecaster(18, random_state=0).fit(example["make_sales"](0, 30)).predict()
+    assert_same(dd.read_parquet(tmp_path / "forecasts"), expected)
+
+
+def test_a_worker_stopped_midway_changes_nothing(client, quick, table):
+    lazy = quick().fit(dd.from_pandas(table, npartitions=12)).predict().persist()
+    first = next(as_completed(futures_of(lazy)))
+    client.restart_workers(client.who_has(first)[first.key][:1])
+    assert_same(lazy, quick().fit(table).predict())
