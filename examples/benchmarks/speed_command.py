@@ -63,8 +63,12 @@ def start_up(folder, quick):
 
 
 def clock_seconds(command, **variables):
+    # Let the first round write the bytecode that an installation by pip would have.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "", **variables}
     start = time.perf_counter()
-    subprocess.run(command, env=os.environ | variables, check=True, stdout=subprocess.DEVNULL)
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stderr)
     return time.perf_counter() - start
 
 

@@ -29,7 +29,8 @@ def run(quick):
     rows = network_calls(job, large, rounds)
     print_table("Each network (the DBNs add their default RBMs)", rows)
     print_table("Search", [search(job, candidates=1 if quick else 50)])
-    print_table("make_pairs, 20 lags", [pairs(length, rounds) for length in (1000, large)])
+    title = "make_pairs, 20 lags (skforecast returns a view, with no copy)"
+    print_table(title, [pairs(length, rounds) for length in (1000, large)])
     print_table("Scorers, on one fitted ridge", [scorers(n, rounds) for n in (1000, large)])
 
 

@@ -23,7 +23,7 @@ Forecaster = partial(skly.Forecaster, horizon=HORIZON, random_state=0)
 
 
 def run(quick):
-    many, points, few = (3, 300, 1) if quick else (100_000, 10_000_000, 2000)
+    many, points, few = (3, 300, 2) if quick else (100_000, 10_000_000, 2000)
     print_table("Fit and forecast, with intervals", [largest_panel(many), longest_series(points)])
     print_table("Ten times the series, of 120 months each", growth(few))
     print_table("Two cores against one, by the clock", [two_cores(10 * few, 1 if quick else 2)])
