@@ -149,7 +149,7 @@ def _probabilities(given: Matrix, weights: Matrix, biases: Matrix, out: Matrix) 
 
 @jitable
 def _sample(probabilities: Matrix, uniforms: Pointer, stream: Pointer, out: Matrix) -> None:
-    ones = zeros(uniforms, 1) + 1.0
+    ones = zeros(uniforms) + 1.0
     for i in range(out.rows):
         run = advance(uniforms, np.int64(random_bits(stream) >> np.uint64(64 - _UNIFORM_BITS)))
         for j in range(0, out.columns, lane_count(uniforms)):
@@ -160,7 +160,7 @@ def _sample(probabilities: Matrix, uniforms: Pointer, stream: Pointer, out: Matr
 @jitable
 def _add_contrast(data: Matrix, model: Matrix, step: float, biases: Pointer) -> None:
     for j in range(0, data.columns, lane_count(biases)):
-        contrast = zeros(biases, 1)
+        contrast = zeros(biases)
         for i in range(data.rows):
             at = i * data.row_step + j
             contrast += load(data.data, at) - load(model.data, at)

@@ -18,6 +18,8 @@ from skly._engine.matrices import Matrix, Pointer
 
 SQUARED_ERROR, PINBALL, WINDOW_RADIUS, SHARED_RADIUS, GRADIENT_ASCENT = range(5)
 
+_LEAST_VARIANCE = 1e-30  # so that a perfect fit never divides by zero
+
 
 class Rule(NamedTuple):
     code: int
@@ -38,7 +40,7 @@ class Block(NamedTuple):
     """The rule's result: dE/d(output)."""
     eligibilities: Matrix
     state: Pointer
-    """Two float64 per target, zero at first, that the rule keeps between blocks."""
+    """Two float64 per output, zero at first, that the rule keeps between blocks."""
     stream: Pointer
 
 
@@ -59,9 +61,10 @@ def lyapunov(nu: float, k: float, shared: bool) -> Rule:
 def gradient_ascent(
     beta: float, gamma: float, baseline: float, sigma_floor: float, memory: float
 ) -> Rule:
-    """Watches the reward. A target's outputs are mu and s, with sigma² = s² + sigma_floor².
+    """Watches the reward. A target's outputs are mu and s, with sigma² = s² + floor².
 
-    The running error is a plain mean of the first `memory` rows, and then forgets at that pace.
+    The floor is `sigma_floor` times the running root mean squared error of mu. A running mean is
+    a plain one over the first `memory` rows, and then forgets at that pace.
     """
     settings = np.array([beta, gamma, baseline, sigma_floor, memory], dtype=np.float64)
     return Rule(GRADIENT_ASCENT, 2, settings, float(gamma))
@@ -164,29 +167,31 @@ def _gradient_ascent(block: Block, settings: Pointer) -> tuple[float, float]:
     The energy that it reports is the squared error of mu, halved.
     """
     beta, gamma, baseline = settings[0], settings[1], settings[2]
-    least_variance, memory = settings[3] * settings[3], settings[4]
+    floor_share, memory = settings[3] * settings[3], settings[4]
     energy = rewards = 0.0
     for j in range(block.targets.columns):
-        mse, seen = block.state[2 * j], block.state[2 * j + 1]
+        mse, mu_mse, seen = block.state[3 * j], block.state[3 * j + 1], block.state[3 * j + 2]
         for i in range(block.targets.rows):
             mu, s, weight = (
                 block.outputs[i, 2 * j],
                 block.outputs[i, 2 * j + 1],
                 block.weights[i, j],
             )
-            sigma, z = math.sqrt(s * s + least_variance), normal(block.stream)
-            error = mu - block.targets[i, j]
-            squared_miss = (error + sigma * z) * (error + sigma * z)
+            error, z, pace = mu - block.targets[i, j], normal(block.stream), 0.0
             if weight > 0:
                 seen = min(seen + 1, memory)
-                mse += (squared_miss - mse) * (1 / seen)
+                pace = 1 / seen
+            mu_mse += (error * error - mu_mse) * pace
+            sigma = math.sqrt(s * s + floor_share * mu_mse + _LEAST_VARIANCE)
+            squared_miss = (error + sigma * z) * (error + sigma * z)
+            mse += (squared_miss - mse) * pace
             reward = 2.0 * (squared_miss <= beta * mse) - 1
             block.eligibilities[i, 2 * j] = (weight > 0) * z / sigma
             block.eligibilities[i, 2 * j + 1] = (weight > 0) * (z * z - 1) / sigma * s / sigma
             block.weights[i, j] = weight * (reward - baseline)
             energy += weight * error * error
             rewards += reward
-        block.state[2 * j], block.state[2 * j + 1] = mse, seen
+        block.state[3 * j], block.state[3 * j + 1], block.state[3 * j + 2] = mse, mu_mse, seen
         gain = 0.0
         for i in range(block.targets.rows - 1, -1, -1):
             block.weights[i, j] = gain = block.weights[i, j] + gamma * gain

@@ -12,6 +12,7 @@ from skly.regressors import checks
 from skly.regressors.dbn import BeliefNetworkRegressor
 
 _FIRST_S = 0.5  # in standard deviations of the scaled target
+_FLOOR_PER_BETA, _HIGHEST_FLOOR = 4.0, 2.0  # of sigma, in root mean squared errors
 _ROWS_IN_RUNNING_ERROR = 1000
 
 
@@ -31,7 +32,7 @@ class DBNSGARegressor(BeliefNetworkRegressor):
     ----------
     hidden_layer_sizes, activation, rbm_layer_sizes, rbm_learning_rate, rbm_max_iter
         As in `DBNBackpropRegressor`.
-    learning_rate_init, max_iter, n_iter_no_change : default=0.002, 1000, 200
+    learning_rate_init, max_iter, n_iter_no_change : default=0.001, 1000, 300
         A reward says less than an error does, so this rule needs more epochs than the others.
     beta : float, default=0.5
         A guess is close if its squared error is at most `beta` times the running mean. A small
@@ -56,9 +57,9 @@ class DBNSGARegressor(BeliefNetworkRegressor):
     True
     """
 
-    learning_rate_init: float = 0.002
+    learning_rate_init: float = 0.001
     max_iter: int = 1000
-    n_iter_no_change: float = 200
+    n_iter_no_change: float = 300
     beta: float = 0.5
     gamma: float = 0.01
     baseline: float | str = "auto"
@@ -70,16 +71,14 @@ class DBNSGARegressor(BeliefNetworkRegressor):
         "baseline": checks.either(checks.FINITE, checks.one_of("auto")),
     }
 
-    _spread = 1.0  # the scaled target's standard deviation, once it is known
-
     @property
     def reward_curve_(self) -> list[float]:
         """The mean reward in each epoch, from -1 to 1."""
         return self.curves_.watched
 
     def _rule(self) -> Rule:
-        # A policy much narrower than the rewarded band never learns from rows outside that band.
-        floor = math.sqrt(2 * self.beta) * self._spread
+        # A narrow policy never learns from rows far from mu, which only a small beta asks for.
+        floor = min(_FLOOR_PER_BETA * self.beta, _HIGHEST_FLOOR)
         return rules.gradient_ascent(
             self.beta, self.gamma, self._baseline(), floor, _ROWS_IN_RUNNING_ERROR
         )
@@ -97,6 +96,6 @@ class DBNSGARegressor(BeliefNetworkRegressor):
         rng: np.random.Generator,
     ) -> None:
         super()._prepare(network, inputs, targets, rng)
-        self._spread = float(targets.std(axis=0).mean()) or 1.0
+        spread = float(targets.std(axis=0).mean()) or 1.0
         network.coefs[-1][:, 1::2] = 0
-        network.intercepts[-1][1::2] = self._before_activation(_FIRST_S * self._spread)
+        network.intercepts[-1][1::2] = self._before_activation(_FIRST_S * spread)

@@ -121,12 +121,13 @@ def transcribed_ascent(network, X, y, gamma, rate, batch_size):
     """The paper's recursion, row by row, with the weights held still within a batch."""
     weights = [array.copy() for array in network.coefs + network.intercepts]
     trace, change = [0 * w for w in weights], [0 * w for w in weights]
-    mse = 0.0
+    mse = mu_mse = 0.0
     for t, z in enumerate(normal_draws(draws.new_stream(7), len(X))):
         W1, W2, b1, b2 = weights
         hidden = np.tanh(X[t] @ W1 + b1)
         mu, s = hidden @ W2 + b2
-        sigma = np.hypot(s, FLOOR)
+        mu_mse += ((y[t] - mu) ** 2 - mu_mse) / min(t + 1, MEMORY)
+        sigma = np.hypot(s, FLOOR * mu_mse**0.5)
         a = mu + sigma * z
         mse += ((y[t] - a) ** 2 - mse) / min(t + 1, MEMORY)
         reward = 1 if (y[t] - a) ** 2 <= BETA * mse else -1

@@ -144,3 +144,11 @@ def test_a_small_beta_resists_outliers(curved):
         )
     ]
     assert errors[0] < errors[1] / 2
+
+
+def test_exploration_narrows_as_the_error_falls():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    y = X[:, 0] + 0.02 * rng.normal(size=1000)
+    model = skly.DBNSGARegressor(linear_base=False, random_state=0).fit(X, y)
+    assert np.std(model.predict(X) - X[:, 0]) < 0.02
