@@ -308,6 +308,12 @@ def test_repeated_names_take_in_the_other_header_rows():
     assert_is_the_series(read(text, target=("Close B",)))
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_panel_of_one_series_keeps_its_id(order):
+    table = read(lines("unique_id,ds,y", [0] * 24, DAYS.date[::order], VALUES))
+    assert (set(table.ids["unique_id"]), *table.targets) == ({"0"}, "y")
+
+
 def test_a_label_that_splits_one_repeated_row_is_no_id():
     text = lines("date,y,promo", DAYS.date, VALUES, "abc" * 8) + "2024-01-20,5,b\n"
     assert read(text).ids.shape[1] == 0
@@ -401,5 +407,8 @@ def test_a_long_file_keeps_row_numbers_and_ids_as_typed():
     days = np.tile(pd.date_range("2020-01-01", periods=250).date, 2)
     text = lines("date,version,y", days, ["1.1"] * 250 + ["1.10"] * 250, np.arange(500) + 0.5)
     assert set(read(text, id=("version",)).ids["version"]) == {"1.1", "1.10"}
+    shops = [*map(str, range(1, 250)), "007"]
+    by_day = lines("date,shop,y", DAYS.date[:2].repeat(250), shops * 2, np.arange(500) + 0.5)
+    assert read(by_day).ids["shop"].tolist() == shops * 2
     with pytest.raises(ValueError, match=r'Row 402: "4OO\.5"'):
         read(text.replace("400.5", "4OO.5"), id=("version",))

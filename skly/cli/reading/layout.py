@@ -28,13 +28,11 @@ def find_columns(grid: Grid, options: ReadOptions) -> list[Column]:
     header = _header_rows(top.iloc[:start])
     names = _name_columns(header, key) if len(header) else [""] * top.shape[1]
     labels = [name or f"column {place + 1}" for place, name in enumerate(names)]
-    as_typed = {name.casefold() for name in options.id}
-    floats = [
-        place
-        for place, label in enumerate(labels)
-        if grid.long_text and not options.exact and label.casefold() not in as_typed
-        if are_surely_floats(top[place].iloc[start:], options.decimal, grid.separator)
-    ]
+    floats = []
+    if grid.long_text and not options.exact:
+        as_typed = {name.casefold() for name in (*options.id, *options.time)}
+        free = [place for place, label in enumerate(labels) if label.casefold() not in as_typed]
+        floats = _find_floats(top.iloc[start:], key, free, options.decimal, grid.separator)
     body = _without_footer(_without_blank_rows(grid.from_row(top.index[start], floats)), key)
     if body.empty:
         raise _no_data()
@@ -43,6 +41,24 @@ def find_columns(grid: Grid, options: ReadOptions) -> list[Column]:
     if named and grid.separator:
         _refuse_overflow(columns[named[-1] + 1 :])
     return columns
+
+
+def _find_floats(
+    rows: pd.DataFrame, key: int, places: list[int], decimal: str | None, separator: str | None
+) -> list[int]:
+    """Find the columns that lose nothing if parsed as floats, which is far quicker."""
+    # Whole numbers may be ids or times, but not if they vary freely beside distinct dates.
+    is_dated = separator == "," and rows[key].is_unique and holds_dates(Column("", rows[key]))
+    return [
+        place
+        for place in places
+        if are_surely_floats(rows[place], decimal, separator)
+        or (is_dated and not decimal and _are_quantities(rows[place]))
+    ]
+
+
+def _are_quantities(cells: pd.Series) -> bool:
+    return mostly(~cells.duplicated()) and bool(cells.str.fullmatch(r"0|-?[1-9]\d{0,14}").all())
 
 
 def _no_data() -> ValueError:
@@ -118,11 +134,12 @@ def _header_rows(above: pd.DataFrame) -> pd.DataFrame:
 
 def _name_columns(header: pd.DataFrame, key: int) -> list[str]:
     """Name by the most telling row, and by the others too where its names repeat."""
-    known = (*vocabulary.TIME, vocabulary.CLOSE)
 
-    def merit(row: int) -> tuple[int, bool, int]:
-        labels = set(header.loc[row]) - {""}
-        return len(labels), any(word.search(x) for word in known for x in labels), row
+    def merit(row: int) -> tuple[int, ...]:
+        labels = list(filter(None, header.loc[row]))
+        has_close = any(map(vocabulary.CLOSE.search, labels))
+        has_time = any(word.search(label) for word in vocabulary.TIME for label in labels)
+        return len(labels), has_close, len(set(labels)), has_time, row
 
     last = header.iloc[-1]
     if len(header) > 1 and last[key] and (last != "").sum() == 1:

@@ -13,6 +13,8 @@ from skly.cli.reading.timeline import is_named_as_time
 
 Codes = NDArray[np.int64]
 
+_ID_NAME = re.compile(r"(?:^|[_ ])id$", re.IGNORECASE)
+
 
 def pick(columns: list[Column], names: tuple[str, ...], option: str) -> list[Column]:
     """Find the columns that an option names, in any letter case."""
@@ -35,7 +37,7 @@ def _list(columns: list[Column]) -> str:
 def find_id_columns(columns: list[Column], times: pd.Series, has_target: bool) -> list[Column]:
     """Find the fewest columns that tell apart the rows which share a time."""
     if times.is_monotonic_increasing and not (times == times.shift()).any():
-        return []
+        return _lone_id(columns)
     moments = pd.factorize(times)[0]
     numeric = [column for column in columns if holds_numbers(column)]
     can_spare_numbers = has_target or len(numeric) > 1
@@ -61,7 +63,13 @@ def find_id_columns(columns: list[Column], times: pd.Series, has_target: bool) -
         rest = [codes[other] for other in chosen if other is not column]
         if _count_repeats(_combine(moments, *rest)) == repeats:
             chosen.remove(column)
-    return [column for column in columns if column in chosen]
+    return [column for column in columns if column in chosen] or _lone_id(columns)
+
+
+def _lone_id(columns: list[Column]) -> list[Column]:
+    """A table in the form of a panel keeps that form, even with one series in it."""
+    named = [column for column in columns if _ID_NAME.search(column.name)]
+    return [column for column in named if len(column.sample) and column.cells.nunique() == 1][:1]
 
 
 def find_undated_id(columns: list[Column]) -> list[Column]:
@@ -96,7 +104,7 @@ def _rows_split_off(groups: Codes, parts: Codes) -> int:
 def find_target(columns: list[Column], last_rows: pd.Index) -> Column:
     """Take the only numbers, or the close among prices, or those that end before the others."""
     numeric = [column for column in columns if holds_numbers(column)]
-    numeric = [c for c in numeric if not is_named_as_time(c) and not _counts_rows(c)] or numeric
+    numeric = [column for column in numeric if not _is_label(column)] or numeric
     if not numeric:
         raise ValueError(
             "No column holds numbers to forecast, apart from any that tell the time. "
@@ -115,11 +123,11 @@ def find_target(columns: list[Column], last_rows: pd.Index) -> Column:
     return found[0]
 
 
-def _counts_rows(column: Column) -> bool:
-    """Whether this is the row number that a program or a database adds."""
-    if not re.fullmatch(r"column 1|unnamed: 0|id|#|no\.?|nr\.?|row", column.name, re.IGNORECASE):
-        return False
-    return holds_whole_numbers(column) and bool(column.cells.is_unique)
+def _is_label(column: Column) -> bool:
+    """Whether the numbers are times, ids, or the row numbers that a program adds."""
+    if re.fullmatch(r"column 1|unnamed: 0|#|no\.?|nr\.?|row", column.name, re.IGNORECASE):
+        return holds_whole_numbers(column) and bool(column.cells.is_unique)
+    return is_named_as_time(column) or bool(_ID_NAME.search(column.name))
 
 
 def _closes(numeric: list[Column], columns: list[Column]) -> list[Column]:

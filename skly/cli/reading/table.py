@@ -30,7 +30,7 @@ class Table:
 
     def is_measurement(self, column: Column) -> bool:
         """Whether another column holds numbers, and not codes such as 007."""
-        return holds_numbers(column) and not column.sample.str.match(r"0\d|\d{16}").any()
+        return holds_numbers(column) and not column.sample.str.match(r"0\d|\d{16}$").any()
 
     def read_numbers(self, column: Column) -> pd.Series:
         return read_numbers(column, self.decimal, self.separator)
