@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from skly._engine.compiling import jitable
+from skly._engine.compiling import inlined, jitable
 from skly._engine.lanes import keep_first, lane_count, load, store, where
 from skly._engine.matrices import Matrix
 
@@ -29,24 +29,26 @@ def logistic(x: Any) -> Any:
     return 0.5 + 0.5 * tanh(0.5 * x)
 
 
-@jitable
+@inlined
 def activate(activation: int, units: Matrix) -> None:
     """Replace each z by f(z)."""
     if activation == IDENTITY:
         return
-    for j in range(0, units.columns, lane_count(units.data)):
-        for i in range(units.rows):
-            z = load(units.data, i * units.row_step + j)
-            if activation == RELU:
-                h = where(z < 0.0, 0.0, z)
-            elif activation == TANH:
-                h = tanh(z)
-            else:
-                h = keep_first(logistic(z), units.columns - j)  # the padding must stay zero
-            store(units.data, i * units.row_step + j, h)
+    column = 0
+    for at in range(0, units.rows * units.row_step, lane_count(units.data)):
+        z = load(units.data, at)
+        if activation == RELU:
+            h = where(z < 0.0, 0.0, z)
+        elif activation == TANH:
+            h = tanh(z)
+        else:
+            h = keep_first(logistic(z), units.columns - column)  # the padding must stay zero
+            column += lane_count(units.data)
+            column = column if column < units.row_step else 0
+        store(units.data, at, h)
 
 
-@jitable
+@inlined
 def apply_slope(activation: int, units: Matrix, deltas: Matrix) -> None:
     """Turn dE/dh into dE/dz, given h = f(z)."""
     if activation == IDENTITY:

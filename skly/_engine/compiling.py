@@ -28,14 +28,19 @@ def compiled(function: Function) -> Function:
 
 
 def jitable(function: Function) -> Function:
-    """Let compiled functions of the same folder call this one."""
+    """Let compiled functions in its folder, or above it, call this one."""
     return cast(Function, register_jitable(**_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Like `jitable`, where at a batch of one row the call would cost as much as the work."""
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 @cache
 def _digest(folder: Path) -> str:
     """Fingerprint every kernel that those of one folder may call."""
-    paths = sorted({*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")})
+    paths = sorted({*folder.rglob("*.py"), *Path(__file__).parent.glob("*.py")})
     sources = (path.read_bytes() for path in paths)
     kernels = b"".join(source for source in sources if b"compiling import" in source)
     return hashlib.sha256(kernels).hexdigest()[:12]

@@ -37,8 +37,8 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def _lanes_at(pointer: Any, vectors: int = 1) -> Lanes:
-    return Lanes(pointer.dtype, vectors * LANE_BYTES * 8 // pointer.dtype.bitwidth)
+def lanes_at(pointer: Any) -> Lanes:
+    return Lanes(pointer.dtype, LANE_BYTES * 8 // pointer.dtype.bitwidth)
 
 
 def _splat(builder: Any, scalar: Any, count: int) -> Any:
@@ -47,7 +47,7 @@ def _splat(builder: Any, scalar: Any, count: int) -> Any:
     return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, count)(None))
 
 
-def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+def as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
     if isinstance(given, Lanes):
         return value
     return _splat(builder, context.cast(builder, value, given, lanes.dtype), lanes.count)
@@ -81,7 +81,7 @@ def _define(
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = next(given for given in signature.args if isinstance(given, Lanes))
         pairs = zip(args, signature.args, strict=True)
-        operands = [_as_lanes(context, builder, value, given, lanes) for value, given in pairs]
+        operands = [as_lanes(context, builder, value, given, lanes) for value, given in pairs]
         return instruction(builder, *operands, flags=tuple(FASTMATH))
 
     type_callable(function)(lambda context: result_type)
@@ -102,12 +102,12 @@ _define(operator.lt, _comparison("<"), mask=True)
 _define(operator.gt, _comparison(">"), mask=True)
 
 
-def _primitive(definition: Callable[..., Any]) -> Any:
+def primitive(definition: Callable[..., Any]) -> Any:
     """An intrinsic. Callers leave out its first parameter, which type checkers cannot know."""
     return intrinsic(prefer_literal=True)(definition)
 
 
-@_primitive
+@primitive
 def address(_: Any, array: Any) -> Any:
     """Point at an array's first element. Unlike views, pointers cost no reference counting."""
 
@@ -117,49 +117,49 @@ def address(_: Any, array: Any) -> Any:
     return types.CPointer(array.dtype)(array), emit
 
 
-@_primitive
+@primitive
 def advance(_: Any, pointer: Any, offset: Any) -> Any:
     """The pointer `offset` elements further on."""
     return pointer(pointer, types.intp), lambda c, builder, s, args: builder.gep(args[0], args[1:])
 
 
-@_primitive
+@primitive
 def lane_count(_: Any, pointer: Any) -> Any:
     """How many of the pointer's numbers fill one vector."""
-    count = _lanes_at(pointer).count
+    count = lanes_at(pointer).count
     return types.intp(pointer), lambda context, *_: context.get_constant(types.intp, count)
 
 
-@_primitive
-def zeros(_: Any, pointer: Any, vectors: Any) -> Any:
-    """Zero lanes in the pointer's precision, a literal number of vectors wide."""
-    lanes = _lanes_at(pointer, vectors.literal_value)
-    return lanes(pointer, vectors), lambda context, *_: context.get_constant_null(lanes)
+@primitive
+def zeros(_: Any, pointer: Any) -> Any:
+    """Zero lanes in the pointer's precision."""
+    lanes = lanes_at(pointer)
+    return lanes(pointer), lambda context, *_: context.get_constant_null(lanes)
 
 
-def _vector_pointer(context: Any, builder: Any, args: Any, lanes: Lanes) -> Any:
+def vector_pointer(context: Any, builder: Any, args: Any, lanes: Lanes) -> Any:
     element = builder.gep(args[0], [args[1]])
     return builder.bitcast(element, context.get_value_type(lanes).as_pointer())
 
 
-@_primitive
-def load(_: Any, pointer: Any, index: Any, like: Any = None) -> Any:
-    """The lanes from `pointer[index]` on: one vector, or as many as `like` has."""
-    lanes = like if isinstance(like, Lanes) else _lanes_at(pointer)
+@primitive
+def load(_: Any, pointer: Any, index: Any) -> Any:
+    """The lanes from `pointer[index]` on."""
+    lanes = lanes_at(pointer)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_vector_pointer(context, builder, args, lanes), align=4)
+        return builder.load(vector_pointer(context, builder, args, lanes), align=4)
 
-    return lanes(pointer, types.intp, like or types.Omitted(None)), emit
+    return lanes(pointer, types.intp), emit
 
 
-@_primitive
+@primitive
 def load_first(_: Any, pointer: Any, index: Any, count: Any) -> Any:
     """Like `load`, but touches no memory past `count` numbers; the other lanes are zero."""
-    lanes = _lanes_at(pointer)
+    lanes = lanes_at(pointer)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        source = _vector_pointer(context, builder, args, lanes)
+        source = vector_pointer(context, builder, args, lanes)
         rest = context.get_constant_null(lanes)
         arguments = source, _INT32(4), _below(builder, args[2], lanes.count), rest
         return _call_llvm(builder, "llvm.masked.load.{}.p0", lanes, rest.type, *arguments)
@@ -167,10 +167,10 @@ def load_first(_: Any, pointer: Any, index: Any, count: Any) -> Any:
     return lanes(pointer, types.intp, types.intp), emit
 
 
-@_primitive
+@primitive
 def load_spaced(_: Any, pointer: Any, index: Any, step: Any, count: Any) -> Any:
     """Like `load_first`, for numbers that lie `step` apart."""
-    lanes = _lanes_at(pointer)
+    lanes = lanes_at(pointer)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         source, index, step, count = args
@@ -185,17 +185,17 @@ def load_spaced(_: Any, pointer: Any, index: Any, step: Any, count: Any) -> Any:
     return lanes(pointer, types.intp, types.intp, types.intp), emit
 
 
-@_primitive
+@primitive
 def store(_: Any, pointer: Any, index: Any, lanes: Any) -> Any:
     """Write lanes from `pointer[index]` on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _vector_pointer(context, builder, args, lanes), align=4)
+        builder.store(args[2], vector_pointer(context, builder, args, lanes), align=4)
 
     return types.void(pointer, types.intp, lanes), emit
 
 
-@_primitive
+@primitive
 def keep_first(_: Any, lanes: Any, count: Any) -> Any:
     """Zero all lanes but the first `count`."""
 
@@ -206,14 +206,14 @@ def keep_first(_: Any, lanes: Any, count: Any) -> Any:
     return lanes(lanes, types.intp), emit
 
 
-@_primitive
+@primitive
 def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """`numpy.where` for lanes; one of the two choices may be a scalar."""
     lanes = chosen if isinstance(chosen, Lanes) else otherwise
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = _as_lanes(context, builder, args[1], chosen, lanes)
-        second = _as_lanes(context, builder, args[2], otherwise, lanes)
+        first = as_lanes(context, builder, args[1], chosen, lanes)
+        second = as_lanes(context, builder, args[2], otherwise, lanes)
         return builder.select(args[0], first, second)
 
     return lanes(mask, chosen, otherwise), emit
@@ -226,14 +226,14 @@ def _elementwise(name: str) -> Any:
 
         return lanes(lanes), emit
 
-    return _primitive(definition)
+    return primitive(definition)
 
 
 sqrt = _elementwise("llvm.sqrt.{}")
 magnitude = _elementwise("llvm.fabs.{}")
 
 
-@_primitive
+@primitive
 def total(_: Any, lanes: Any) -> Any:
     """The sum of the lanes."""
 

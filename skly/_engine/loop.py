@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from skly._engine.compiling import compiled, jitable
+from skly._engine.compiling import compiled, inlined, jitable
 from skly._engine.lanes import address, advance, lane_count, load, store
 from skly._engine.layout import Layers, Workspace, layers_of, units_of
 from skly._engine.matrices import Matrix, Pointer
@@ -108,7 +108,7 @@ def _matrix(strided: Strided) -> Matrix:
     return Matrix(data, strided.rows, strided.columns, strided.row_step, strided.column_step)
 
 
-@jitable
+@inlined
 def _gather(
     rows: Pointer, inputs: Matrix, targets: Matrix, weights: Matrix, layers: Layers, block: Block
 ) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import DTypeLike, NDArray
 
-from skly._engine.compiling import jitable
+from skly._engine.compiling import inlined, jitable
 from skly._engine.lanes import (
     HAS_WIDE_REGISTERS,
     LANE_BYTES,
@@ -22,6 +22,7 @@ from skly._engine.lanes import (
     total,
     zeros,
 )
+from skly._engine.strips import add_scaled, load_strip, store_strip
 
 Pointer = Any
 
@@ -85,52 +86,57 @@ def multiply(a: Matrix, b: Matrix, start: Matrix, out: Matrix) -> None:
     lanes = lane_count(out.data)
     column = 0
     while column < out.columns:
-        left = out.columns - column
-        if HAS_WIDE_REGISTERS and left > 3 * lanes:
-            _multiply_strip(a, b, start, out, column, zeros(out.data, 4))
-            column += 4 * lanes
-        elif HAS_WIDE_REGISTERS and left > lanes:
-            _multiply_strip(a, b, start, out, column, zeros(out.data, 2))
-            column += 2 * lanes
+        left = (out.columns - column + lanes - 1) // lanes if HAS_WIDE_REGISTERS else 1
+        vectors = 3 if left == 5 else min(left, 4)  # a lone vector has too few sums under way
+        if vectors == 4:
+            _multiply_strip(a, b, start, out, column, (0, 0, 0, 0))
+        elif vectors == 3:
+            _multiply_strip(a, b, start, out, column, (0, 0, 0))
+        elif vectors == 2:
+            _multiply_strip(a, b, start, out, column, (0, 0))
         else:
-            _multiply_strip(a, b, start, out, column, zeros(out.data, 1))
-            column += lanes
+            _multiply_strip(a, b, start, out, column, (0,))
+        column += vectors * lanes
 
 
 @jitable
 def _multiply_strip(
-    a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int, strip: Any
+    a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int, width: tuple[int, ...]
 ) -> None:
-    """The columns that `strip` spans. Four rows of sums stay in registers and share each load."""
+    """A few vectors of columns. Four rows of sums stay in registers and share each load.
+
+    The count of vectors must be known when compiling, so it comes as the length of `width`.
+    """
     right, before, after = (
         advance(b.data, column),
         advance(start.data, column),
         advance(out.data, column),
     )
-    in_fours = out.rows & ~3
-    for i in range(0, in_fours, 4):
-        sum0 = load(before, i * start.row_step, strip)
-        sum1 = load(before, (i + 1) * start.row_step, strip)
-        sum2 = load(before, (i + 2) * start.row_step, strip)
-        sum3 = load(before, (i + 3) * start.row_step, strip)
+    last = out.rows - 1
+    for i0 in range(0, last, 4):
+        i1, i2, i3 = i0 + 1, min(i0 + 2, last), min(i0 + 3, last)  # a short tile repeats a row
+        sum0 = load_strip(before, i0 * start.row_step, width)
+        sum1 = load_strip(before, i1 * start.row_step, width)
+        sum2 = load_strip(before, i2 * start.row_step, width)
+        sum3 = load_strip(before, i3 * start.row_step, width)
         for k in range(a.columns):
-            row = load(right, k * b.row_step, strip)
-            sum0 += a[i, k] * row
-            sum1 += a[i + 1, k] * row
-            sum2 += a[i + 2, k] * row
-            sum3 += a[i + 3, k] * row
-        store(after, i * out.row_step, sum0)
-        store(after, (i + 1) * out.row_step, sum1)
-        store(after, (i + 2) * out.row_step, sum2)
-        store(after, (i + 3) * out.row_step, sum3)
-    for i in range(in_fours, out.rows):
-        sum0 = load(before, i * start.row_step, strip)
+            row = load_strip(right, k * b.row_step, width)
+            sum0 = add_scaled(sum0, a[i0, k], row)
+            sum1 = add_scaled(sum1, a[i1, k], row)
+            sum2 = add_scaled(sum2, a[i2, k], row)
+            sum3 = add_scaled(sum3, a[i3, k], row)
+        store_strip(after, i0 * out.row_step, sum0)
+        store_strip(after, i1 * out.row_step, sum1)
+        store_strip(after, i2 * out.row_step, sum2)
+        store_strip(after, i3 * out.row_step, sum3)
+    if last % 4 == 0:
+        sum0 = load_strip(before, last * start.row_step, width)
         for k in range(a.columns):
-            sum0 += a[i, k] * load(right, k * b.row_step, strip)
-        store(after, i * out.row_step, sum0)
+            sum0 = add_scaled(sum0, a[last, k], load_strip(right, k * b.row_step, width))
+        store_strip(after, last * out.row_step, sum0)
 
 
-@jitable
+@inlined
 def multiply_by_dots(a: Matrix, b: Matrix, start: Matrix, out: Matrix) -> None:
     """out = start + a b, where the rows of `a` and the columns of `b` are contiguous and padded.
 
@@ -138,7 +144,7 @@ def multiply_by_dots(a: Matrix, b: Matrix, start: Matrix, out: Matrix) -> None:
     """
     for j in range(out.columns):
         for i in range(out.rows):
-            dot = zeros(out.data, 1)
+            dot = zeros(out.data)
             for k in range(0, a.columns, lane_count(out.data)):
                 dot += load(a.data, i * a.row_step + k) * load(b.data, j * b.column_step + k)
             out[i, j] = start[i, j] + total(dot)

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from skly._engine.compiling import jitable
+from skly._engine.compiling import inlined, jitable
 from skly._engine.lanes import advance, lane_count, load, magnitude, sqrt, store, where, zeros
 from skly._engine.layout import RADIUS
 from skly._engine.matrices import Pointer
@@ -31,7 +31,7 @@ def _flushed(x: Any) -> Any:
     return where(magnitude(x) < _NEGLIGIBLE, 0.0, x)
 
 
-@jitable
+@inlined
 def take_step(
     optimizer: Optimizer,
     parameters: Pointer,
@@ -64,6 +64,6 @@ def take_step(
             w = w - optimizer.learning_rate * m
         store(moments, at, m)
         store(parameters, at, w)
-        store(gradient, at, zeros(gradient, 1))
+        store(gradient, at, zeros(gradient))
     if parameters[RADIUS] < 0:
         parameters[RADIUS] = 0.0

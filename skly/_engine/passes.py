@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from skly._engine.activations import activate, apply_slope
-from skly._engine.compiling import jitable
+from skly._engine.compiling import inlined, jitable
 from skly._engine.lanes import advance, lane_count, load, load_first, store
 from skly._engine.layout import Layers, biases_of, units_of, weights_of
 from skly._engine.matrices import Matrix, Pointer, by_rows, multiply, multiply_by_dots, transposed
@@ -28,7 +28,7 @@ def set_inputs(inputs: Matrix, i: int, source: Pointer) -> None:
         store(inputs.data, i * inputs.row_step + j, load_first(source, j, inputs.columns - j))
 
 
-@jitable
+@inlined
 def forward(layers: Layers, parameters: Pointer, n_rows: int) -> Matrix:
     """h = f(h_below W + b) for each layer in turn. Returns the outputs."""
     below = units_of(layers, layers.units, 0, 0, n_rows)
@@ -64,7 +64,7 @@ def backward(
             deltas = deltas_below
 
 
-@jitable
+@inlined
 def _add_column_sums(deltas: Matrix, sums: Pointer) -> None:
     """dE/db += sum of the rows of delta."""
     for j in range(0, deltas.columns, lane_count(sums)):
@@ -74,7 +74,7 @@ def _add_column_sums(deltas: Matrix, sums: Pointer) -> None:
         store(sums, j, lanes)
 
 
-@jitable
+@inlined
 def _add_weight_gradient(below: Matrix, deltas: Matrix, gradient: Matrix) -> None:
     """dE/dW += h_below' delta."""
     if gradient.column_step != 1:
@@ -82,7 +82,7 @@ def _add_weight_gradient(below: Matrix, deltas: Matrix, gradient: Matrix) -> Non
     multiply(transposed(below), deltas, gradient, gradient)
 
 
-@jitable
+@inlined
 def _pass_down(deltas: Matrix, weights: Matrix, scratch: Scratch, out: Matrix) -> None:
     """dE/dh_below = delta W'."""
     back = transposed(weights)

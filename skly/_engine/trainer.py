@@ -18,7 +18,7 @@ from skly._engine.samples import Samples
 
 # A block's units stay in the first cache if the network is small; a large one wants many rows
 # for each reading of its weights.
-_SMALL_NETWORK, _SMALL_BLOCK, _LARGE_BLOCK = 4096, 32, 256
+_SMALL_NETWORK, _SMALL_BLOCK, _LARGE_BLOCK = 4096, 32, 128
 
 
 class Means(NamedTuple):
