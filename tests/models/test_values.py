@@ -107,3 +107,31 @@ def test_the_point_may_be_chosen(forecast):
     median, mean = (forecast(skewed, 4, point=point)[0].mean() for point in ("median", "mean"))
     assert median == pytest.approx(1, rel=0.15)
     assert mean == pytest.approx(np.exp(0.5), rel=0.15)
+
+
+@either
+def test_values_known_once_a_season(forecast, regressor):
+    history = np.full(600, np.nan)
+    history[::24] = 20 + np.random.default_rng(0).normal(size=25)
+    assert_allclose(forecast([history], 23, regressor=regressor, seasons=(24, 168))[0], 20, atol=4)
+
+
+@either
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_extreme_magnitudes(forecast, regressor, unit):
+    values = weekly(307)
+    points, _ = forecast([values[:300] * unit], 7, regressor=regressor, calendar_seasons=(7,))
+    assert_allclose(points[0] / unit, values[300:], atol=3)
+
+
+def test_a_seasonal_decline_crosses_zero(forecast):
+    truth = np.resize(WEEK, 168) / 10 + 71 - 0.5 * np.arange(168)
+    noise = np.random.default_rng(0).normal(0, 0.2, 140)
+    points, _ = forecast([truth[:140] + noise], 28, calendar_seasons=(7,))
+    assert_allclose(points[0], truth[140:], atol=3)
+
+
+def test_sparse_sales_keep_their_weekday(forecast):
+    counts = np.random.default_rng(0).poisson(np.resize([0, 0, 0, 0, 0, 6, 0], 350))
+    points, _ = forecast([counts], 7, calendar_seasons=(7,))
+    assert_allclose(points[0], [0, 0, 0, 0, 0, 6, 0], atol=0.8)

@@ -102,6 +102,5 @@ def mean_rate(panel: Panel, horizon: int, period: int) -> Floats:
     recent = believed(known_mean(rows[:, -_RECENT:])[:, None], 2 * variance / _RECENT)
     phases = known_mean(rows.reshape(len(rows), cycles, period))
     phases = believed(phases, ratio(1.5 * variance * period, count))
-    return np.asarray(
-        level + size * ((1 + recent) * (1 + phases[:, np.arange(horizon) % period]) - 1)
-    )
+    factors = (1 + recent) * (1 + phases[:, np.arange(horizon) % period])
+    return np.asarray(level + size * (factors - 1))

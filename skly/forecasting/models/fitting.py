@@ -68,9 +68,8 @@ def fit_model(panel: Panel, settings: Settings) -> Model:
         recipe, grid, _ = trials[best]
         calibration = Calibration.fit(holdout, grid, recipe.doubt)
     ensemble = _taught(recipe.ensemble, panel, settings.n_jobs)
-    return Model(
-        seasons, recipe.strategy, recipe.n_lags, settings.point, ensemble, calibration, effects
-    )
+    choices = seasons, recipe.strategy, recipe.n_lags, settings.horizon, settings.point
+    return Model(*choices, ensemble, calibration, effects)
 
 
 def _training_sample(panel: Panel, seed: int) -> Panel:

@@ -70,7 +70,7 @@ class Learner(Protocol):
         """A new learner that has also seen these."""
 
     def predict(self, inputs: Singles) -> Floats:
-        """Shaped (window, step, grid) and in order, or with one figure in place of the grid."""
+        """For each window, step after step: ordered quantiles at the grid, or one figure."""
 
 
 @dataclass(frozen=True)
@@ -91,12 +91,11 @@ class LagMember:
         reach = max(self.view.reach, _STEADY_REACH if self.view.steady else 0)
         recent = packed(without_covariates(panel), reach, room=blocks * self.steps)
         source, facts = Source.of(self.view, recent), self.statics.read(panel)
-        series, block = np.arange(len(panel)), np.arange(self.steps)
+        series = np.arange(len(panel))
         for start in range(0, horizon, self.steps):
             origins = recent.ends + start
             windows = _windows(source, facts, series, origins, self.steps)
-            grid = _restored(windows, self.learner.predict(windows.inputs))
-            source.write(origins[:, None] + block, grid[..., grid.shape[-1] // 2])
+            grid = source.extend(origins, windows, self.learner.predict(windows.inputs))
             if start == 0:
                 offsets = offsets_of(np.broadcast_to(grid, (*grid.shape[:2], len(GRID))))
         medians = source.panel.values[recent.ends[:, None] + np.arange(horizon)]
@@ -111,13 +110,3 @@ def _windows(
     if facts.shape[1]:
         windows.inputs[:, : facts.shape[1]] = facts[series]
     return windows
-
-
-def _restored(windows: Windows, outputs: Floats) -> Floats:
-    """Outputs in the source's units. The limits keep a recursion that runs away finite."""
-    moves = windows.scales[:, None, None] * outputs
-    grid = windows.bases[..., None] + moves
-    if windows.logged.any():
-        logs = windows.bases[..., None] + np.clip(moves, -3.0, 3.0)
-        grid[windows.logged] = np.exp(np.minimum(logs[windows.logged], 600.0))
-    return np.fmax(np.fmin(grid, 1e270), -1e270)

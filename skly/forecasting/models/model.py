@@ -10,7 +10,13 @@ from skly.forecasting.models.calibration import Calibration
 from skly.forecasting.models.effects import Effects
 from skly.forecasting.models.ensemble import Ensemble, spread_over_threads
 from skly.forecasting.models.histories import Floats, Integers
-from skly.forecasting.models.quantiles import MEDIAN, at_probabilities, mean_of, never_narrowing
+from skly.forecasting.models.quantiles import (
+    MEDIAN,
+    at_probabilities,
+    mean_of,
+    never_narrowing,
+    wider_past,
+)
 from skly.forecasting.models.rules import Traits, describe
 from skly.forecasting.panel import Panel
 
@@ -25,6 +31,7 @@ class Model:
     seasons: tuple[int, ...]
     strategy: str
     n_lags: int
+    horizon: int
     point: str | None
     ensemble: Ensemble
     calibration: Calibration
@@ -97,6 +104,7 @@ class Model:
         grid = self.calibration.apply(self._ensemble(lead).forecast(panel, horizon))
         if not self.seasons:
             grid = never_narrowing(grid)
+        grid = wider_past(grid, self.horizon)
         point = self._point(panel, np.maximum(grid, (floors - shift) / stretch), traits)
         point, grid = np.maximum(point[..., None] * stretch + shift, floors), grid * stretch + shift
         quantiles = np.maximum(at_probabilities(grid, levels), floors)

@@ -39,6 +39,14 @@ def never_narrowing(grid: Floats) -> Floats:
     return np.asarray(grid[..., MEDIAN, None] + np.sign(NORMAL_SCORES) * distances)
 
 
+def wider_past(grid: Floats, horizon: int) -> Floats:
+    """Add a slowly growing margin for the steps past a horizon, which nothing has tested."""
+    if grid.shape[1] <= horizon:
+        return grid
+    factors = np.maximum(np.arange(1, grid.shape[1] + 1) / horizon, 1.0) ** 0.02
+    return np.asarray(grid + (factors[:, None] - 1) * offsets_of(grid))
+
+
 def widened(offsets: Floats, horizon: int) -> Floats:
     """Continue offsets, shaped (history, step, grid), at the power of the step they grew with."""
     known = offsets.shape[1]

@@ -54,5 +54,4 @@ class Regression:
         return replace(self, regressors=tuple(fitted))
 
     def predict(self, inputs: Singles) -> Floats:
-        outputs = [regressor.predict(inputs) for regressor in self.regressors]
-        return np.column_stack(outputs)[..., None]
+        return np.array([regressor.predict(inputs) for regressor in self.regressors]).swapaxes(0, 1)

@@ -66,7 +66,10 @@ class Source:
             scales = history_means(panel, np.abs(centred))
             scales[scales == 0] = 1.0
             panel = replace(panel, values=centred / per_value(panel, scales))
-        return cls(view, panel, _logs(panel.values) if view.logs else panel.values, centres, scales)
+        logs = panel.values
+        if view.logs:
+            logs = np.log(np.where(logs > 0, logs, np.nan))
+        return cls(view, panel, logs, centres, scales)
 
     def cut(self, series: Integers, origins: Integers, steps: int, free: int) -> Windows:
         """The windows whose first target lies at these places of the buffer."""
@@ -83,15 +86,30 @@ class Source:
         _cut(self.panel.values, self.logs, *places, self.view, line, windows)
         return windows
 
-    def write(self, places: Integers, values: Floats) -> None:
-        """Enter forecasts as if they had been observed."""
-        self.panel.values[places] = values
-        if self.view.logs:
-            self.logs[places] = _logs(values)
+    def extend(self, origins: Integers, windows: Windows, outputs: Floats) -> Floats:
+        """Turn a learner's outputs into values, and enter their medians as if observed."""
+        grid = np.array(outputs, np.float64, order="C").reshape(*windows.bases.shape, -1)
+        _extend(self.panel.values, self.logs, self.view.logs, origins, windows, grid)
+        return grid
 
 
-def _logs(values: Floats) -> Floats:
-    return np.log(np.where(values > 0, values, np.nan))
+@compiled
+def _extend(
+    values: Floats, logs: Floats, keep_logs: bool, origins: Integers, windows: Windows, grid: Floats
+) -> None:
+    """The limits keep a recursion that runs away finite."""
+    for i in range(len(origins)):
+        for step in range(grid.shape[1]):
+            base = windows.bases[i, step]
+            for k in range(grid.shape[2]):
+                move = windows.scales[i] * grid[i, step, k]
+                if windows.logged[i]:
+                    grid[i, step, k] = math.exp(min(base + min(max(move, -3.0), 3.0), 600.0))
+                else:
+                    grid[i, step, k] = min(max(base + move, -1e270), 1e270)
+            values[origins[i] + step] = median = grid[i, step, grid.shape[2] // 2]
+            if keep_logs:
+                logs[origins[i] + step] = math.log(median) if median > 0 else math.nan
 
 
 @compiled
