@@ -20,7 +20,7 @@ def check_timeline(timeline: Timeline) -> None:
     if len(stray):
         raise ValueError(
             f"{rows.place_of(stray[0])} breaks the regular spacing of the other rows "
-            f"({calendar}). Correct or drop that row. Otherwise: {RESAMPLE}"
+            f"({calendar}). Correct or drop that row, if it is the only one. {RESAMPLE}"
         )
     empty = rows.ids[timeline.panel.lengths == 0] if not timeline.panel.lengths.all() else ()
     if len(empty):

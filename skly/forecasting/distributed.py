@@ -105,7 +105,7 @@ class _Task:
             rows = rows.merged(newer)[0]
         state = State(columns, layout, trained, rows, features)
         for X in parts[self.n_tables :]:
-            state = replace(state, features=state.features_with(X)) if len(X) else state
+            state = state.with_covariates(X) if len(X) else state
         check_timeline(state.timeline)
         return state.predict(None, None, self.request).astype(self.meta.dtypes)
 

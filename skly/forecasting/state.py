@@ -1,5 +1,6 @@
 """A fitted forecaster's knowledge. It never changes: fit and update each make a new one."""
 
+from collections.abc import Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -23,7 +24,7 @@ from skly.forecasting.rows import Rows
 from skly.forecasting.sampling import training_sample
 from skly.forecasting.tables.covariates import read_covariates
 from skly.forecasting.tables.layout import Columns, Layout, Table
-from skly.forecasting.tables.reading import read_table
+from skly.forecasting.tables.reading import is_dask, read_table
 from skly.forecasting.tables.writing import forecast_columns, write_table
 from skly.forecasting.timeline import Timeline
 from skly.forecasting.trained import Request, Trained
@@ -81,7 +82,7 @@ class State:
         origins = rows.lasts[series]
         check_result_size(len(origins), request.horizon, 2 * len(request.levels))
         if X is not None:
-            features = self.features_with(X, self._next_tick())
+            features = self._features_with(X, self._next_tick())
         if features is not None:
             ticks = self.timeline.future(origins, request.horizon)[0].ravel()
             owner = np.repeat(series, request.horizon)
@@ -92,11 +93,15 @@ class State:
         return write_table(self.layout, rows.axis, names, ticks, columns)
 
     def updated(self, data: Any, X: Any) -> Self:
+        if (
+            isinstance(data, Sized) and not is_dask(data) and not len(data)
+        ):  # as on a day without new rows
+            return self if X is None else self.with_covariates(X)
         new = self._own_rows(read_table(data, self.columns))
         rows, changed = self.rows.merged(new)
         timeline = Timeline.lay(rows, self.trained.calendar)
         check_timeline(timeline)
-        features = self.features if X is None else self.features_with(X, int(new.ticks.min()))
+        features = self.features if X is None else self._features_with(X, int(new.ticks.min()))
 
         what = "value replaces an earlier one|values replace earlier ones"
         notify(len(changed), what, rows.places(changed), "The newer value holds.")
@@ -117,10 +122,13 @@ class State:
             raise ValueError("X is given, but fit had no covariates. Fit with X, or leave it out.")
         return self.features
 
-    def features_with(self, X: Any, first_tick: int | None = None) -> Features:
+    def _features_with(self, X: Any, first_tick: int | None) -> Features:
         features = self.require_features()
         given = read_covariates(X, self.columns, self.layout, self.rows, first_tick, features.names)
         return features.with_rows(given, announce=True)
+
+    def with_covariates(self, X: Any) -> Self:
+        return replace(self, features=self._features_with(X, self._next_tick()))
 
     def _next_tick(self) -> int | None:
         """Where rows without times of their own continue, if the series have no dates."""

@@ -11,7 +11,7 @@ def quick():
     """Make a forecaster that trains in milliseconds, for tests of tables and not of models."""
 
     def make(horizon=5, **params):
-        defaults = {"regressor": Ridge(1e-3), "strategy": "direct", "random_state": 0}
+        defaults = {"regressor": Ridge(1e-3, solver="svd"), "strategy": "direct", "random_state": 0}
         return Forecaster(horizon, **(defaults | params))
 
     return make

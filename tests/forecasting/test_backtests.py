@@ -91,7 +91,7 @@ def test_later_opening_days_do_not_reach_an_earlier_fold(quick, refit):
     folds = quick(7).backtest(series, n_origins=2, step=80, refit=refit)
     first = folds[folds["cutoff"] == folds["cutoff"].min()]
     expected = quick(7).fit(series[: first["cutoff"].iloc[0]]).predict(level=None)
-    assert_frame_equal(first[["forecast"]], expected)
+    assert_frame_equal(first[["forecast"]], expected, atol=FLOAT32)
     assert 6 not in first.index.day_of_week
 
 

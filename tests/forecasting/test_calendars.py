@@ -87,6 +87,23 @@ def test_a_day_of_the_month_survives_an_end_in_february(quick, day, year):
     assert_continues(quick, times)
 
 
+@pytest.mark.parametrize("variation", ["nearest", "last"])
+@pytest.mark.parametrize("long_quarter", [1, 4])
+@pytest.mark.parametrize("month", [1, 9])
+def test_fiscal_quarters_of_13_and_14_weeks(quick, variation, long_quarter, month):
+    freq = pd.offsets.FY5253Quarter(
+        weekday=5, startingMonth=month, qtr_with_extra_week=long_quarter, variation=variation
+    )
+    assert_continues(quick, pd.date_range("1990", periods=160, freq=freq), horizon=28)
+
+
+def test_retail_months_of_4_5_and_4_weeks(quick):
+    freq = pd.offsets.FY5253(weekday=5, startingMonth=1, variation="nearest")
+    weeks = pd.to_timedelta(7 * np.cumsum([0, *[4, 5, 4] * 4])[:12], "D")
+    years = pd.date_range("2010", periods=16, freq=freq)
+    assert_continues(quick, pd.DatetimeIndex([year + w for year in years for w in weeks]), 40)
+
+
 def test_a_payday_that_rolls_to_the_next_weekday(quick):
     fifteenths = pd.date_range("2020-01-01", periods=60, freq="MS") + pd.Timedelta(days=14)
     assert_continues(quick, pd.DatetimeIndex([day + pd.offsets.BDay(0) for day in fifteenths]), 12)
@@ -353,6 +370,16 @@ def test_each_series_of_a_panel_keeps_its_own_days(quick, frequencies):
     forecast = quick(9).fit(table).predict()
     for name, index in times.items():
         assert forecast["ds"][forecast["unique_id"] == name].tolist() == index[-9:].tolist()
+
+
+@pytest.mark.parametrize("frequencies", [("MS", "ME"), ("W-MON", "W-THU")])
+def test_the_padding_of_a_wide_table_is_no_row(quick, frequencies):
+    series = {
+        freq.lower(): walk(pd.date_range("2020", periods=50, freq=freq)) for freq in frequencies
+    }
+    wide = pd.DataFrame(series)
+    assert_frame_equal(quick().fit(wide).predict(), quick().fit(long_table(**series)).predict())
+    assert_frame_equal(quick().fill_gaps(wide), wide)
 
 
 def test_a_shop_closed_on_sundays_keeps_its_pattern_among_open_ones(quick):

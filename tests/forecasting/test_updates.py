@@ -26,7 +26,9 @@ def test_new_rows_move_the_forecast_without_training(forecaster, table):
     assert forecaster._state.trained.model is model
     assert once["ds"].min() == pd.Timestamp("2024-03-21")
     np.testing.assert_allclose(once["forecast"][:5], table["y"][73:78], atol=2.5)
-    assert_frame_equal(forecaster.update(new).update(table).predict(), once, check_exact=True)
+    assert_frame_equal(
+        forecaster.update(new).update(table).update(new[:0]).predict(), once, check_exact=True
+    )
 
 
 def test_a_new_id_joins_and_the_others_stay(forecaster, table):

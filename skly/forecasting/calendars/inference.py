@@ -17,6 +17,7 @@ from skly.forecasting.calendars.opening import MAX_CELLS, read_opening
 from skly.forecasting.rows import Rows
 
 _LISTED_STEPS = 2000
+_LEAST_EXACT_SHARE = 0.6  # of the rows, where holidays have moved the others
 _PLAIN_FREQUENCIES = (
     *(pd.offsets.Tick, pd.offsets.Day, pd.offsets.Week),
     *(pd.offsets.MonthBegin, pd.offsets.QuarterBegin, pd.offsets.YearBegin),
@@ -100,8 +101,7 @@ def _follows_local_clock(rows: Rows, wall: Ints) -> bool:
 
 def _infer_grid(wall: Ints, bounds: Ints) -> Grid:
     gaps, counts = _tally(inner_differences(wall, bounds))
-    is_even = len(gaps) == 1 and counts[0] > 1
-    if gaps[0] >= 24 * DAY and (months := Months.fit(wall, bounds, is_even)):
+    if gaps[0] >= 24 * DAY and (months := _infer_months(wall, bounds, gaps, counts)):
         return months
     may_be_halves = 12 * DAY < gaps[0] < 18 * DAY and (gaps % gaps[0]).any()
     if may_be_halves and (halves := Listed.fit_half_months(wall)):
@@ -109,12 +109,22 @@ def _infer_grid(wall: Ints, bounds: Ints) -> Grid:
     usual = int(gaps[counts.argmax()])
     slack = 3 * DAY if usual % WEEK == 0 else 4 * HOUR if usual % DAY == 0 else 0
     misses = np.minimum(gaps % usual, -gaps % usual)
-    if 0 < misses.max() <= slack and counts[misses == 0].sum() >= 0.6 * counts.sum():
+    if 0 < misses.max() <= slack and counts[misses == 0].sum() >= _LEAST_EXACT_SHARE * counts.sum():
         centre = (wall[-1] - MONDAY) % usual + MONDAY
         return Even(usual, slack, int(centre) - usual // 2)
     step = _common_step(gaps, counts)
     # A holiday may yet move a weekly row by a day, and a clock change any row by an hour.
     return Even(step, DAY if step % WEEK == 0 else HOUR if step % DAY == 0 else 0)
+
+
+def _infer_months(wall: Ints, bounds: Ints, gaps: Ints, counts: Ints) -> Grid | None:
+    """An exact rule, else fiscal periods, else a rule that holidays break now and then."""
+    is_even = len(gaps) == 1 and counts[0] > 1
+    found: Grid | None = Months.fit(wall, bounds, is_even, 1.0)
+    has_leap_weeks = 0 < gaps[-1] - gaps[0] <= 2 * WEEK and not ((wall - wall[0]) % WEEK).any()
+    if not found and has_leap_weeks:
+        found = Listed.fit_fiscal_periods(wall, int(gaps[0]))
+    return found or Months.fit(wall, bounds, is_even, _LEAST_EXACT_SHARE)
 
 
 def _tally(gaps: Ints) -> tuple[Ints, Ints]:

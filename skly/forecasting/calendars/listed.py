@@ -1,6 +1,7 @@
-"""Calendars that are simplest to spell out: twice a month, or a rare pandas frequency."""
+"""Calendars that are simplest to spell out: half months, 52/53-week years, rare frequencies."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,11 @@ from skly.forecasting.arrays import Ints
 from skly.forecasting.axis import DAY
 from skly.forecasting.calendars.grid import Grid, Located
 from skly.forecasting.calendars.months import day_in_month
+
+_MONTHS = np.arange(-12 * 170, 12 * 330)  # 1800 to 2300
+# A fiscal year ends on the weekday nearest to a month's end, or on its last; the next starts a
+# day later. That is the first such weekday from this many days before the month's last day.
+_DAYS_BEFORE_MONTH_END = (3, 6, 2, 5)
 
 
 @dataclass(frozen=True)
@@ -26,11 +32,27 @@ class Listed(Grid):
         dates = (distinct // DAY).astype("M8[D]")
         days = (dates - dates.astype("M8[M]")).view(np.int64) + 1
         first, second = int(days.min()), 31 if days.max() >= 30 else int(days.max())
-        months = np.arange(-12 * 170, 12 * 330)[:, None]  # 1800 to 2300
-        times = day_in_month(months, np.array([first, second])).ravel() * DAY + wall[0] % DAY
+        times = day_in_month(_MONTHS[:, None], np.array([first, second])).ravel()
+        times = times * DAY + wall[0] % DAY
         if not 13 <= second - first <= 17 or not np.isin(distinct, times).all():
             return None
         return cls(times, "twice a month", 24)
+
+    @classmethod
+    def fit_fiscal_periods(cls, wall: Ints, usual_gap: int) -> Self | None:
+        """Find years of 52 or 53 weeks whose periods, such as 4-4-5 months, hold all the times."""
+        days, month_ends = np.unique(wall) // DAY, day_in_month(_MONTHS, 31)
+        counts = (12, 13) if usual_gap <= 35 * DAY else (round(364 * DAY / usual_gap),)
+        # The extra week is in the last period, or in the first if periods count back from the end.
+        for counts_back, early, month in product((0, 1), _DAYS_BEFORE_MONTH_END, range(12)):
+            ends = month_ends[month::12] - early
+            ends += (days[0] - ends) % 7
+            year = np.searchsorted(ends[1:-1], days - counts_back, side="right") + counts_back
+            offsets = np.unique(days - ends[year])
+            if len(offsets) in counts and len(offsets) < len(days) and np.ptp(offsets) < 364:
+                times = (ends[:, None] + offsets).ravel() * DAY + wall[0] % DAY
+                return cls(times, "fiscal periods of whole weeks", len(offsets))
+        return None
 
     def __str__(self) -> str:
         return self.phrase

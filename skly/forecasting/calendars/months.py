@@ -45,8 +45,8 @@ class Months(Grid):
     """The rule of most series, and of any whose rows do not tell."""
 
     @classmethod
-    def fit(cls, wall: Ints, bounds: Ints, is_even: bool) -> Self | None:
-        """Find the rule that the dates keep, if any. `is_even`: a fixed length would do too."""
+    def fit(cls, wall: Ints, bounds: Ints, is_even: bool, least_share: float) -> Self | None:
+        """Find a rule that enough of the dates keep. `is_even`: a fixed length would do too."""
         days = wall // DAY
         strides = inner_differences(_month_of(days), bounds)
         if strides.min() < 1:
@@ -54,7 +54,7 @@ class Months(Grid):
         matches = _count_matches(days, bounds)
         rule, share = int(matches.sum(axis=0).argmax()), matches.max(axis=1).mean() / _EVIDENCE
         is_plain = share == 1 and not _MOVES[rule].any()
-        if share < 0.6 or (is_even and not is_plain):
+        if share < least_share or (is_even and not is_plain):
             return None
         return cls(int(np.gcd.reduce(strides)), rule)
 

@@ -19,7 +19,7 @@ def write_filled(data: Any, columns: Columns, given: Rows, filled: Rows) -> Any:
     ticks = source.read_times(times, "the times")[1]
     series = np.zeros(len(ticks), dtype=np.int64) if ids is None else read_ids(ids)[0]
 
-    new_series, new_ticks = _added_rows(given, filled, is_wide=ids is None)
+    new_series, new_ticks = _added_rows(given, filled, ticks if ids is None else None)
     order = None
     if len(new_ticks):
         series, ticks = np.append(series, new_series), np.append(ticks, new_ticks)
@@ -45,14 +45,15 @@ def write_filled(data: Any, columns: Columns, given: Rows, filled: Rows) -> Any:
     return frame if isinstance(data, pd.DataFrame) else frame.to_numpy().reshape(np.shape(data))
 
 
-def _added_rows(given: Rows, filled: Rows, is_wide: bool) -> tuple[Ints, Ints]:
+def _added_rows(given: Rows, filled: Rows, wide_ticks: Ints | None) -> tuple[Ints, Ints]:
+    """The series and times that the table lacks. A wide table needs each time only once."""
     if len(filled) == len(given):
         return np.empty(0, dtype=np.int64), np.empty(0, dtype=np.int64)
     series = owners(filled.bounds)
     is_new = ~given.find(series, filled.ticks)[1]
-    if not is_wide:
+    if wide_ticks is None:
         return series[is_new], filled.ticks[is_new]
-    ticks = np.unique(filled.ticks[is_new])
+    ticks = np.setdiff1d(filled.ticks[is_new], wide_ticks)
     return np.zeros_like(ticks), ticks
 
 

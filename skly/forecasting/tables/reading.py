@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skly.forecasting.arrays import Floats, Ints
+from skly.forecasting.arrays import Floats, Ints, Mask
 from skly.forecasting.axis import Axis, read_times
 from skly.forecasting.notices import quoted, some
 from skly.forecasting.rows import Rows, sort_rows
 from skly.forecasting.tables.layout import Columns, Layout, Table
+
+_LEAST_OVERLAP = 3  # rows
 
 
 class Source(NamedTuple):
@@ -116,6 +118,8 @@ def read_table(data: Any, columns: Columns) -> Table:
         series, names = read_ids(ids)
     places = Rows(names, np.zeros(0, dtype=np.int64), axis, ticks, np.zeros(0))
     values = _read_values(frame, targets, places, series)
+    if len(targets) > 1 and _are_interleaved(is_known := ~np.isnan(values), len(targets)):
+        series, ticks, values = series[is_known], ticks[is_known], values[is_known]
     rows = sort_rows(names.rename(None), series, axis, ticks, values)
     freq = getattr(times, "freq", None) if is_index else None
     is_named = ids is not None or list(targets) != [columns.target]
@@ -192,6 +196,19 @@ def _read_values(frame: pd.DataFrame, targets: pd.Index, places: Rows, series: I
             )
         parts.append(values)
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _are_interleaved(is_known: Mask, n_columns: int) -> bool:
+    """Whether a wide table's columns sit on different days, so that its blanks are only padding."""
+    by_column = is_known.reshape(n_columns, -1)
+    counts = by_column.sum(axis=1)
+    if not counts.all() or counts.min() == by_column.shape[1]:
+        return False
+    fullest = np.flatnonzero(by_column[counts.argmax()])
+    if np.count_nonzero(np.diff(fullest) > 1) < _LEAST_OVERLAP:
+        return False
+    overlaps = by_column[:, fullest[0] : fullest[-1]].sum(axis=1) >= _LEAST_OVERLAP
+    return bool((overlaps & ~by_column[:, fullest].any(axis=1)).any())
 
 
 def _holds_times(index: pd.Index) -> bool:
