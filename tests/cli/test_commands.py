@@ -31,7 +31,8 @@ def run(*args, stdin=None):
 def result_of(*args, stdin=None, **reading):
     result = run(*args, stdin=stdin)
     assert result.exit_code == 0, result.stderr
-    exactly = {} if reading.get("dtype") is str else dict.fromkeys([*BOUNDS, "cost"], float)
+    floats = re.findall(r"forecast|cost|(?:lo|hi)_[\d.]+", result.stdout.partition("\n")[0])
+    exactly = {} if reading.get("dtype") is str else dict.fromkeys(floats, float)
     table = pd.read_csv(io.StringIO(result.stdout), converters=exactly, **reading)
     return table, result.stderr
 
