@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
+from skly import Forecaster
 from skly.forecasting.gaps import fill_panel
+from skly.forecasting.gaps.departures import jump_drivers
 from skly.forecasting.models.settings import Settings
 from skly.forecasting.panel import Panel
 
@@ -72,9 +74,9 @@ def test_a_few_values_are_joined_and_not_extrapolated():
     np.testing.assert_allclose(filled, [1, 1, 3, 5])
 
 
-@pytest.mark.parametrize(("factor", "shift"), [(1e-9, 0), (1e12, 0), (1, 1e9)])
+@pytest.mark.parametrize(("factor", "shift"), [(1e-9, 0), (1e12, 0), (1e200, 0), (1, 1e9)])
 def test_the_unit_does_not_matter(factor, shift):
-    values = cut(seasonal(120, 12) + noise(120).cumsum(), np.r_[:3, 50:60, 115:120])
+    values = cut(seasonal(120, 12) + noise(120).cumsum(), np.r_[:3, 50:60, 114:119])
     changed = fill(values * factor + shift, (12,))
     np.testing.assert_allclose((changed - shift) / factor, fill(values, (12,)), atol=1e-3)
 
@@ -167,9 +169,17 @@ def test_a_season_that_grows_with_the_level_is_continued():
     np.testing.assert_allclose(filled, truth, rtol=0.1)
 
 
-def test_the_end_gains_from_the_forecaster_where_the_dynamics_are_not_linear():
-    chaos = [np.random.default_rng(0).uniform(0.1, 0.9, 10)]
-    for _ in range(299):
-        chaos.append(4 * chaos[-1] * (1 - chaos[-1]))  # the logistic map has no autocorrelation
-    truth = np.array(chaos).T.ravel()
-    assert error(truth, np.r_[299:3000:300], lengths=[300] * 10) < 0.6 * truth.std()
+def test_a_gap_at_the_end_is_the_forecast():
+    past = seasonal(60, 4) + noise(60).cumsum()
+    forecast = Forecaster(5, season=4, random_state=0).fit(past).predict()["forecast"]
+    np.testing.assert_allclose(fill(np.r_[past, [np.nan] * 5], (4,))[60:], forecast)
+
+
+def test_a_gap_at_the_end_too_long_to_forecast_keeps_its_season():
+    assert error(seasonal(1600, 7) + noise(1600), np.r_[500:1600], (7,)) < 1.5
+
+
+def test_normal_changes_are_not_jumps():
+    rows = noise(80_000).reshape(10, -1).cumsum(axis=1) + seasonal(8000, 12)
+    missing = noise(80_000, 1).reshape(10, -1) > 1.6
+    assert not jump_drivers(rows, missing, (24, 168)).any()

@@ -19,10 +19,9 @@ def jump_drivers(rows: Floats, missing: NDArray[np.bool_], seasons: tuple[int, .
     noise all along the row.
     """
     before, _ = nearest_known(~missing)
-    sizes = _change_sizes(rows, before, seasons)
+    sizes, decile = _change_sizes(rows, before, seasons)
     arrivals = np.argsort(-sizes, axis=1, kind="stable")
     sizes = np.take_along_axis(sizes, arrivals, axis=1)
-    decile = np.take_along_axis(sizes, (~missing).sum(axis=1, keepdims=True) // 10 + 2, axis=1)
     outsized = sizes[:, :_MOST_JUMPS] > _JUMP * decile + 1e-9
     count = outsized.sum(axis=1).max()
     arrivals, outsized = arrivals[:, :count], outsized[:, :count]
@@ -35,15 +34,30 @@ def jump_drivers(rows: Floats, missing: NDArray[np.bool_], seasons: tuple[int, .
     return np.clip(ratio(elapsed, ((arrivals - starts) * outsized)[..., None]), 0.0, 1.0)
 
 
-def _change_sizes(rows: Floats, before: NDArray[np.int64], seasons: tuple[int, ...]) -> Floats:
-    """How far each known value lies from the last, unless a neighbouring cycle moved alike."""
-    changes = np.diff(np.take_along_axis(rows, before, axis=1))
-    sizes = ratio(np.abs(changes), np.sqrt(np.diff(before)))  # a gap gives time to wander
+def _change_sizes(
+    rows: Floats, before: NDArray[np.int64], seasons: tuple[int, ...]
+) -> tuple[Floats, Floats]:
+    """How far each known value lies from the last, unless a neighbouring cycle moved alike.
+
+    Also returns the ninth decile of the changes, or of the seasonal changes if that is less.
+    """
+    changes, waits = np.diff(np.take_along_axis(rows, before, axis=1)), np.diff(before)
+    sizes = ratio(np.abs(changes), np.sqrt(waits))  # a gap gives time to wander
+    decile = _ninth_decile(sizes, waits > 0)
     for season in seasons:
         unshared = np.abs(changes[:, season:] - changes[:, :-season])
+        comparable = (waits[:, season:] > 0) & (waits[:, :-season] > 0)
+        decile = np.minimum(decile, _ninth_decile(unshared, comparable))
         sizes[:, season:] = np.minimum(sizes[:, season:], unshared)
         sizes[:, :-season] = np.minimum(sizes[:, :-season], unshared)
-    return np.pad(sizes, [(0, 0), (1, 0)])
+    return np.pad(sizes, [(0, 0), (1, 0)]), decile
+
+
+def _ninth_decile(sizes: Floats, counts: NDArray[np.bool_]) -> Floats:
+    """Of the sizes that count, but never one of the two largest; infinite for under five."""
+    number = counts.sum(axis=1, keepdims=True)
+    falling = -np.sort(-np.pad(sizes * counts, [(0, 0), (0, 3)]), axis=1)
+    return np.where(number < 5, np.inf, np.take_along_axis(falling, number // 10 + 2, axis=1))
 
 
 def steadying_powers(rows: Floats, seasons: tuple[int, ...]) -> Floats:

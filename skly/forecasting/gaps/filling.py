@@ -1,15 +1,17 @@
 """From a panel to batches of bounded size, and the rules that every fill keeps."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from skly.forecasting.gaps.departures import steadying_powers
-from skly.forecasting.gaps.ends import blend_in_forecasts
 from skly.forecasting.gaps.interpolation import interpolate, nearest_known, seasonal_profiles
 from skly.forecasting.gaps.process import LONGEST_SEASON, refine
+from skly.forecasting.models import fit_model
 from skly.forecasting.models.ensemble import spread_over_threads
-from skly.forecasting.models.histories import Floats, ratio
+from skly.forecasting.models.histories import Floats, Integers, ratio
 from skly.forecasting.models.rules import describe
 from skly.forecasting.models.seasons import choose_seasons
 from skly.forecasting.models.settings import Settings
@@ -17,6 +19,7 @@ from skly.forecasting.panel import Panel
 
 _BATCH = 1 << 16  # values
 _PIECE, _MARGIN = 8192, 1024  # steps
+_LONGEST_FORECAST = 1024  # steps
 _FEWEST_KNOWN = 6
 
 
@@ -44,27 +47,44 @@ def fill_panel(panel: Panel, settings: Settings) -> Floats:
     array([ 9., 14.,  2.])
     """
     values = panel.values.copy()
-    missing_before = np.concatenate([[0], np.cumsum(np.isnan(values))])
-    n_missing = missing_before[panel.ends] - missing_before[panel.starts]
+    n_missing = _count_missing(panel)
     has_known = n_missing < panel.lengths
-    gappy = panel.take(has_known & (n_missing > 0))
+    panel, gappy = panel.take(has_known), panel.take(has_known & (n_missing > 0))
     if not len(gappy):
         return values
-    panel = panel.take(has_known)
     seasons = choose_seasons(panel, settings)
 
-    def fill(batch: Panel) -> None:
+    def fill(batch: Panel) -> Integers:
+        """Returns the starts of the histories that are straight lines."""
         positions = batch.starts[:, None] + np.arange(batch.lengths[0])
         rows, drivers = values[positions], panel.covariates[positions].transpose(0, 2, 1)
-        filled = _fill_rows(rows, drivers, seasons, settings.seed)
+        filled, straight = _fill_rows(rows, drivers, seasons, settings.seed)
         # The rule looks at the recent past, but a gap may lie among older, negative values.
         floored = describe(batch).floored & ~np.any(rows < 0, axis=1)
         filled[floored] = np.maximum(filled[floored], 0.0)
         values[positions] = np.where(np.isnan(rows), filled, rows)
+        return batch.starts[straight]
 
-    spread_over_threads(fill, _batches(gappy), settings.n_jobs)
-    blend_in_forecasts(values, panel, settings)
+    lines = np.concatenate(spread_over_threads(fill, _batches(gappy), settings.n_jobs))
+    # A gap at the end has one side only, and there the forecaster does better.
+    trailing = describe(panel).gaps
+    trailing[(trailing > _LONGEST_FORECAST) | np.isin(panel.starts, lines)] = 0
+    if trailing.any():
+        _forecast_ends(values, panel, trailing, settings)
     return values
+
+
+def _count_missing(panel: Panel) -> Integers:
+    places = np.flatnonzero(np.isnan(panel.values))
+    return np.searchsorted(places, panel.ends) - np.searchsorted(places, panel.starts)
+
+
+def _forecast_ends(values: Floats, panel: Panel, gaps: Integers, settings: Settings) -> None:
+    model = fit_model(panel, replace(settings, horizon=int(np.median(gaps[gaps > 0]))))
+    for gap in np.unique(gaps[gaps > 0]).tolist():
+        histories = panel.take(gaps == gap).without_last(gap)
+        forecasts, _ = model.forecast(histories, gap, (), settings.n_jobs)
+        values[histories.ends[:, None] + np.arange(gap)] = forecasts
 
 
 def _batches(panel: Panel) -> list[Panel]:
@@ -79,7 +99,10 @@ def _batches(panel: Panel) -> list[Panel]:
     ]
 
 
-def _fill_rows(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
+def _fill_rows(
+    rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """The fills, and which rows are straight lines."""
     n_known = np.sum(~np.isnan(rows), axis=1)
     filled, straight = _lines(rows)
     straight &= n_known > 2
@@ -88,7 +111,7 @@ def _fill_rows(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: in
     filled[few] = interpolate(rows[few])
     if varied.any():
         filled[varied] = _fill_varied(rows[varied], interpolate(drivers[varied]), seasons, seed)
-    return filled
+    return filled, straight
 
 
 def _lines(rows: Floats) -> tuple[Floats, NDArray[np.bool_]]:

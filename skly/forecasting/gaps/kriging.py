@@ -10,9 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly._engine.compiling import compiled, jitable
-from skly.forecasting.models.histories import Floats
-
-Integers = NDArray[np.int64]
+from skly.forecasting.models.histories import Floats, Integers
 
 
 def krige(
