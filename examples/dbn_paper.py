@@ -23,7 +23,7 @@ CONVERGED = {
     "linear_base": False,
     "early_stopping": False,
     "learning_rate": "adaptive",
-    "n_iter_no_change": 20,
+    "n_iter_no_change": 50,  # with less patience, SGA stops short
 }
 AS_PRINTED = {
     "linear_base": False,
@@ -57,8 +57,8 @@ class Size(NamedTuple):
     arima_orders: list[tuple[int, int, int]]
 
 
-FULL = Size(30, 400, 5, 3, [10, 20, 30, 40, 60], [(5, 1, 0), (10, 1, 0), (15, 1, 0), (15, 1, 1)])
-QUICK = Size(2, 8, 1, 1, [5, 10], [(2, 1, 0)])
+FULL = Size(40, 1000, 5, 3, [10, 20, 30, 40, 60], [(5, 1, 0), (10, 1, 0), (15, 1, 0), (15, 1, 1)])
+QUICK = Size(2, 10, 1, 1, [5, 10], [(2, 1, 0)])
 
 
 def load_series(options):
@@ -85,8 +85,8 @@ def describe(system):
 
 def table_2(epochs):
     trainings = {
-        "as printed": AS_PRINTED | {"max_iter": epochs // 4},
-        "shuffled": AS_PRINTED | {"max_iter": epochs // 4, "shuffle": True},
+        "as printed": AS_PRINTED | {"max_iter": epochs // 10},
+        "shuffled": AS_PRINTED | {"max_iter": epochs // 10, "shuffle": True},
         "by Adam": CONVERGED | {"max_iter": epochs},
     }
     systems = {}

@@ -1,6 +1,9 @@
 """The commands, their options and their help."""
 
+import atexit
+import gc
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +43,10 @@ class _Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> None:
         check_outputs(ctx.params)
+        # Imports make many lasting objects, and the garbage collector would keep going over them.
+        ctx.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         try:
             from skly.cli.console import reporting
 

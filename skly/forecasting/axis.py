@@ -130,7 +130,7 @@ def read_times(column: Any, where: str) -> tuple[Axis, Ints]:
     if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
         return _read_stamps(times, where)
     if isinstance(times, pd.PeriodIndex):
-        return Axis("period", str(times.dtype)), _read_stamps(times.to_timestamp(), where)[1]
+        return Axis("period", str(times.dtype)), times.asfreq("us", how="start").asi8.copy()
     if times.dtype.kind in "iuf":
         return Axis("integer"), _read_integers(times, where)
     codes, distinct = pd.factorize(times)

@@ -170,7 +170,8 @@ class State:
                 "The new rows do not say which series they belong to. Give them the column "
                 f"{quoted(self.layout.id_name)}."
             )
-        if (new.ids.dtype.kind in "iuf") != (known.dtype.kind in "iuf") and known.dtype != object:
+        kinds = {new.ids.inferred_type, known.inferred_type}
+        if "string" in kinds and kinds & {"integer", "floating"}:
             raise ValueError(
                 f"The new ids, such as {new.ids[0]!r}, are of another type than the known ones, "
                 f"such as {known[0]!r}. Convert them with astype."

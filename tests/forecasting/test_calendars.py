@@ -63,11 +63,11 @@ FREQUENCIES = [
         "250ms",
     ),
     *("MS", "ME", "2MS", "BMS", "BME", "QS-FEB", "QE-NOV", "BQE-MAR", "YS-JUL", "YE-FEB", "6ME"),
-    *("WOM-3FRI", "LWOM-THU", "SMS", "SME", "bh"),
+    *("WOM-3FRI", pd.offsets.LastWeekOfMonth(weekday=3), "SMS", "SME", "bh"),
 ]
 
 
-@pytest.mark.parametrize("freq", FREQUENCIES)
+@pytest.mark.parametrize("freq", FREQUENCIES, ids=str)
 def test_every_pandas_frequency_is_found_without_being_set(quick, freq):
     assert_continues(quick, pd.date_range("1999-11-03", periods=130, freq=freq))
 
@@ -340,7 +340,7 @@ def test_a_mistyped_year_is_named(quick, freq, year):
     times = pd.date_range("2024-01-01", periods=600, freq=freq, unit="us").tolist()
     times[300] = times[300].replace(year=year)
     with pytest.raises(ValueError, match=f"^{year}-.*mistyped"):
-        quick().fit(walk(pd.DatetimeIndex(times)))
+        quick().fit(walk(pd.Index(np.array([time.to_datetime64() for time in times]))))
 
 
 def test_dates_packed_in_integers_are_refused(quick):

@@ -87,7 +87,7 @@ def test_a_very_short_history_gets_a_sane_forecast(forecast, regressor, others, 
     histories = [short, *(weekly(100, seed) for seed in range(others))]
     points, bounds = forecast(histories, 10, regressor=regressor, calendar_seasons=(7,))
     assert (points[0] > 2).all()
-    assert (points[0] < 18).all()
+    assert (points[0] < 14).all()
     assert np.isfinite(bounds).all()
     assert (np.diff(bounds) >= 0).all()
 

@@ -44,7 +44,7 @@ class Grid:
         if self.long_text is None or self.separator is None:
             return self.cells.loc[first:]
         parse = partial(_parse, self.long_text, self.separator, self.cells.shape[1], first)
-        types = dict.fromkeys(self.cells, object) | dict.fromkeys(floats, float)
+        types = dict.fromkeys(self.cells, str) | dict.fromkeys(floats, float)
         try:
             return parse(dtype=types, na_values=dict.fromkeys(floats, MISSING))
         except ValueError:  # some cell needs a closer look

@@ -38,7 +38,7 @@ class Column:
 
 def is_missing(cells: pd.Series) -> pd.Series:
     """Mark the cells that say, in any of the usual ways, that they hold nothing."""
-    if cells.dtype != object:
+    if cells.dtype.kind != "O":
         return cells.isna()
     return cells.str.strip().str.lower().isin(_MARKERS)
 

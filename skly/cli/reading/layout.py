@@ -71,7 +71,7 @@ def _stripped(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
     blank = cells.index
-    for place in sorted(cells, key=lambda place: cells[place].dtype == object):  # quickest first
+    for place in sorted(cells, key=lambda place: cells[place].dtype.kind == "O"):  # quickest first
         rest = cells[place] if len(blank) == len(cells) else cells[place][blank]
         blank = blank[rest.isna() if rest.dtype.kind == "f" else rest.isin(["", " ", "\t"])]
     if len(blank) == len(cells):

@@ -69,16 +69,16 @@ def read_numbers(column: Column, decimal: str | None, separator: str | None) -> 
 def _read_plain(column: Column, decimal: str | None, separator: str | None) -> pd.Series | None:
     """The quick way, for a column that leaves no doubt."""
     cells = column.cells
-    if cells.dtype != object:
+    if cells.dtype.kind != "O":
         return cells.astype(float)
     if decimal == ",":
         return None
-    if not (decimal or are_surely_floats(column.sample, None, separator)) and "." in "".join(
-        cells.to_numpy()
-    ):
+    codes, distinct = pd.factorize(cells)
+    text = pd.Series(distinct, dtype=object)
+    if not (decimal or are_surely_floats(column.sample, None, separator)) and "." in "".join(text):
         return None
     try:
-        return cells.mask(cells.isin(MISSING)).astype(float)
+        return text.mask(text.isin(MISSING)).astype(float).take(codes).set_axis(cells.index)
     except ValueError:
         return None
 
@@ -92,7 +92,7 @@ def _number(decimal: str) -> str:
 
 def _bare(cells: pd.Series) -> pd.Series:
     """Take off the column's unit, and put every minus sign in front."""
-    text = cells.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.strip()
+    text = cells.astype(object).str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.strip()
     for unit in _units(text):
         text = text.str.replace(rf"^([-+(]?) *{unit} *| *{unit} *(?=[-)]?$)", r"\1", regex=True)
     return text.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)

@@ -16,7 +16,7 @@ from skly.forecasting.calendars.months import Months
 from skly.forecasting.calendars.opening import MAX_CELLS, read_opening
 from skly.forecasting.rows import Rows
 
-_LISTED_STEPS = 2000
+_LISTED_STEPS, _LISTED_DAYS = 2000, 200 * 365  # how far a rare frequency is spelt out
 _LEAST_EXACT_SHARE = 0.6  # of the rows, where holidays have moved the others
 _PLAIN_FREQUENCIES = (
     *(pd.offsets.Tick, pd.offsets.Day, pd.offsets.Week),
@@ -85,7 +85,7 @@ def _continued(rows: Rows, freq: Any) -> Rows:
         times = pd.period_range(last, periods=extra + 1)
     else:
         last = last.as_unit("us")
-        extra = min(extra, 1000 * 365 // max((last + 2 * freq - (last + freq)).days, 1))
+        extra = min(extra, _LISTED_DAYS // max((last + 2 * freq - (last + freq)).days, 1))
         times = pd.date_range(last, periods=extra + 1, freq=freq, unit="us")
     ticks = np.concatenate([ticks, read_times(times, "the index")[1][1:]])
     return Rows(rows.ids[:1], np.array([0, len(ticks)]), rows.axis, ticks, np.zeros(len(ticks)))

@@ -22,11 +22,13 @@ class Baseline(NamedTuple):
     usual: Floats
     """Each history's mean absolute change beside the drift, as a column."""
     largest: Floats
+    counts: Floats
+    """How many changes those come from."""
 
     @classmethod
     def of(cls, panel: Panel, horizon: int, seasons: tuple[int, ...]) -> "Baseline":
         reach = min(max(_REACH, 2 * max(seasons, default=1)), int(panel.lengths.max()))
-        baseline = cls(*np.empty((2, len(panel), horizon)), *np.zeros((2, len(panel), 1)))
+        baseline = cls(*np.empty((2, len(panel), horizon)), *np.zeros((3, len(panel), 1)))
         _extrapolate(tails(panel, reach), int(min(seasons, default=1)), baseline)
         return baseline
 
@@ -36,8 +38,9 @@ class Baseline(NamedTuple):
 
     def hold(self, grid: Floats) -> Floats:
         """Keep quantiles within what the history's largest changes could add up to."""
-        room = (4 * self.usual + 1.5 * self.largest) * self.cycles
-        return held(grid, self.points, room)
+        # No more of them are trusted to point one way than the history has shown.
+        run = np.sqrt(self.cycles * np.minimum(self.cycles, self.counts))
+        return held(grid, self.points, (4 * self.usual + 1.5 * self.largest) * run)
 
 
 def held(grid: Floats, centre: Floats, room: Floats) -> Floats:
@@ -73,7 +76,7 @@ def _extrapolate(rows: Floats, season: int, out: Baseline) -> None:
                             count += 1 - turn
                         before = t
             if turn:
-                out.usual[i, 0] = total / max(count, 1)
+                out.usual[i, 0], out.counts[i, 0] = total / max(count, 1), count
             elif count >= 4:  # fewer values line up by chance
                 drift = total / count
         for step in range(out.points.shape[1]):

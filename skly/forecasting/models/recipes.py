@@ -19,7 +19,6 @@ from skly.forecasting.panel import Panel
 
 _LONGEST_BLOCK, _LONGEST_LOOKBACK = 96, 384
 _MOST_DRAWS, _MOST_LESSONS = 200_000, 200_000
-_LESSONS = 0.6
 
 
 class Recipe(NamedTuple):
@@ -77,7 +76,7 @@ class _Planner:
         long = self._lookback(4, max(self.seasons, default=1) + self.block // 2)
         members = [(self._anchor(), 1.0)]
         if self.amount >= 500:
-            lessons = _LESSONS * self.amount * np.clip(self.settings.horizon / 14, 1, 4)
+            lessons = 0.6 * self.amount * np.clip(self.settings.horizon / 14, 1, 4)
             members.append((self._pretrained(min(int(lessons), _MOST_LESSONS)), 1.0))
         if self.trainable and (asked or self.length >= 150 or self.amount >= 2000):
             views = [View(long, period, logs=True), View(short, period, steady=self.steady)]
@@ -99,7 +98,7 @@ class _Planner:
             draws = min(300 * self.amount, 300_000)
             committee = replace(committee, hidden=(64, 64), draws=draws, batch_size=32, alpha=1e-5)
         if self.trainable:
-            members.append((LagMember(view, committee, 1, self.statics), 2.0))
+            members.append((LagMember(view, committee, 1, self.statics), 20.0))
         return Recipe("recursive", lookback, self._ensemble(members), doubt=0.6)
 
     def with_regressor(self) -> list[Recipe]:

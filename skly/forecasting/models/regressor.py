@@ -54,4 +54,5 @@ class Regression:
         return replace(self, regressors=tuple(fitted))
 
     def predict(self, inputs: Singles) -> Floats:
-        return np.array([regressor.predict(inputs) for regressor in self.regressors]).swapaxes(0, 1)
+        rows = inputs.astype(np.float64)  # float32 products vary with the other rows of a batch
+        return np.array([regressor.predict(rows) for regressor in self.regressors]).swapaxes(0, 1)

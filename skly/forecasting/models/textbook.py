@@ -77,4 +77,6 @@ def _judge(rows: Floats, period: int) -> Floats:
     shares = np.where(flat, 0.3 * np.minimum(count / 120, 1) ** 2, (trend_score - 15) / 40)
     shares = np.clip(shares, 0.0, 0.95)
     levels = np.where(walks, rows[:, -1], np.where(flat, known_mean(rows), level))
-    return np.stack([levels, slope, shares * white * (count >= 10)])[..., None]
+    verdicts = np.stack([levels, slope, shares * white * (count >= 10)])
+    verdicts[:, count < 5] = [[0.0], [0.0], [0.7]]  # so few values show no trend: mostly stay put
+    return verdicts[..., None]

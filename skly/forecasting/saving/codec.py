@@ -111,7 +111,7 @@ class Decoder:
             case "date":
                 return dt.date.fromisoformat(content)
             case "zone":
-                return ZoneInfo(content)
+                return pd.DatetimeTZDtype(tz=ZoneInfo(content).key).tz  # as this pandas has it
             case "offset":
                 return dt.timezone(dt.timedelta(seconds=content))
             case "regressor":

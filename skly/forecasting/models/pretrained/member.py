@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from skly._engine import Network, Samples, Trainer, new_memory, rules
-from skly.forecasting.models.histories import Floats, Integers, known_mean, ratio, tails
+from skly.forecasting.models.histories import Floats, Integers, fit_lines, known_mean, ratio, tails
 from skly.forecasting.models.pretrained.features import N_FEATURES, context_length, describe
 from skly.forecasting.models.pretrained.lessons import is_positive, joined, lesson
 from skly.forecasting.models.pretrained.summary import SPANS
@@ -48,7 +48,9 @@ class Pretrained:
         return np.concatenate([self._blend_views(self._pasts(part), horizon) for part in parts])
 
     def _pasts(self, panel: Panel) -> Floats:
-        return tails(panel, min(context_length(self.seasons), int(panel.lengths.max())))
+        # Sums over the last SPANS[-1] values must not depend on the other histories' lengths.
+        longest = max(int(panel.lengths.max()), SPANS[-1])
+        return tails(panel, min(context_length(self.seasons), longest))
 
     def _draw(self, panel: Panel, n_rows: int, rng: np.random.Generator) -> Samples:
         """Series evenly, origins from their last two thirds, and a few steps from each."""
@@ -75,6 +77,8 @@ class Pretrained:
     def _blend_views(self, pasts: Floats, horizon: int) -> Floats:
         """Forecast values and logarithms, and lean to whichever makes the history likelier."""
         steps = np.broadcast_to(np.arange(1, horizon + 1), (len(pasts), horizon))
+        lifts = _lifts(pasts)
+        pasts = pasts + lifts
         grid, change = self._quantiles(pasts, steps, logged=False)
         positive = is_positive(pasts) & (change > 0)
         if positive.any():
@@ -86,7 +90,7 @@ class Pretrained:
             share = np.minimum(1 / (1 + odds), 0.7)[:, None, None]
             ceiling = np.nanmax(logs, axis=1)[:, None, None] + 5
             grid[positive] += share * (np.exp(np.minimum(log_grid, ceiling)) - grid[positive])
-        return grid
+        return grid - lifts[..., None]
 
     def _quantiles(self, pasts: Floats, steps: Integers, logged: bool) -> tuple[Floats, Floats]:
         """In one view: the quantiles, and each history's usual change in one step."""
@@ -94,3 +98,13 @@ class Pretrained:
         outputs = np.sort(self.network.predict(seen.features.reshape(-1, N_FEATURES)), axis=1)
         moves = seen.scale[..., None] * outputs.reshape(*steps.shape, len(GRID))
         return seen.base[..., None] + moves, seen.scale[:, 0]
+
+
+def _lifts(pasts: Floats) -> Floats:
+    """What to add to histories that run straight towards zero, where the network would stop them."""
+    rows = pasts[:, -SPANS[-1] :]
+    sizes = known_mean(np.abs(rows))[:, None]
+    levels, slopes, residuals = fit_lines(ratio(rows, sizes))
+    falls = -slopes * (~np.isnan(rows)).sum(axis=1) * np.sign(known_mean(rows))
+    straight = falls > 12 * np.sqrt(known_mean(residuals**2))
+    return np.asarray(100 * sizes * (straight & (np.abs(levels) < falls / 5))[:, None])
