@@ -25,6 +25,11 @@ def read_columns(series: Any, X: Any) -> tuple[Columns, pd.Index | None]:
     times = None
     if isinstance(series, pd.Series | pd.DataFrame):
         times = series.index
+    if isinstance(times, pd.MultiIndex):
+        raise ValueError(
+            f"The series' index has {times.nlevels} levels, as a table of several series has, and "
+            "windows would run from one into the next. Pass one series, indexed by its times."
+        )
     columns = {}
     if X is not None:
         covariates = _align(X, times, shape[0])
@@ -36,15 +41,27 @@ def read_columns(series: Any, X: Any) -> tuple[Columns, pd.Index | None]:
 
 
 def _in_time_order(columns: Columns, times: pd.Index | None) -> tuple[Columns, pd.Index | None]:
-    if not isinstance(times, pd.DatetimeIndex | pd.PeriodIndex):
+    if times is None or (clock := _as_clock(times)) is None:
         return columns, times
-    if times.hasnans:
-        raise ValueError(f"Row {times.isna().argmax()} of the series has no time. Drop or date it.")
-    _refuse_repeats(times, "the series' times")
-    if times.is_monotonic_increasing:
+    if clock.hasnans:
+        raise ValueError(f"Row {clock.isna().argmax()} of the series has no time. Drop or date it.")
+    _refuse_repeats(clock, "the series' times")
+    if clock.is_monotonic_increasing:
         return columns, times
-    order = times.argsort()
+    order = clock.argsort()
     return {prefix: values[order] for prefix, values in columns.items()}, times[order]
+
+
+def _as_clock(labels: pd.Index) -> pd.Index | None:
+    """The labels as times, or None. Numbers are none: sorting a table leaves them out of order."""
+    if isinstance(labels, pd.PeriodIndex) or labels.dtype.kind in "mM":
+        return labels
+    if pd.api.types.is_numeric_dtype(labels):
+        return None
+    try:
+        return pd.to_datetime(labels, format="ISO8601", utc=True)
+    except (TypeError, ValueError):
+        return None
 
 
 def _align(X: Any, times: pd.Index | None, length: int) -> pd.DataFrame:
@@ -55,7 +72,7 @@ def _align(X: Any, times: pd.Index | None, length: int) -> pd.DataFrame:
                 f"X has {len(X)} rows and the series {length} values. Give X one row for each "
                 "value, or pass both as pandas objects to match them by index."
             )
-        rows = X if isinstance(X, pd.Series | pd.DataFrame) else np.asarray(X)
+        rows = X if isinstance(X, pd.Series | pd.DataFrame) else np.asanyarray(X)
         frame = pd.DataFrame(rows, columns=getattr(X, "columns", None))
         frame = frame if times is None else frame.set_axis(times)
     else:
@@ -74,6 +91,8 @@ def _refuse_repeats(labels: pd.Index, where: str) -> None:
 
 
 def _read_values(column: Any, prefix: str, times: pd.Index | None) -> Floats:
+    if np.ma.isMaskedArray(column):
+        column = pd.Series(column.ravel())  # with NaN under the mask
     values = np.asarray(column).ravel()
     try:
         if values.dtype.kind in "mMc":

@@ -177,12 +177,19 @@ def _read_pair(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Floats, Floats]:
             f"y_true has the shape {np.shape(y_true)} and y_pred {np.shape(y_pred)}. "
             "Give one forecast for each true value, and at least one."
         )
-    _refuse(~np.isfinite(forecast) & ~np.isnan(truth), "y_pred is missing or infinite")
-    _refuse(np.isinf(truth), "y_true is infinite")
+    if not _all_finite(truth, forecast):
+        _refuse(~np.isfinite(forecast) & ~np.isnan(truth), "y_pred is missing or infinite")
+        _refuse(np.isinf(truth), "y_true is infinite")
     return truth, forecast
 
 
+def _all_finite(*tables: Floats) -> bool:
+    return all(np.isfinite(table).all() for table in tables)
+
+
 def _as_rows(values: ArrayLike) -> Floats:
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
     array = np.atleast_1d(np.asarray(values, dtype=np.float64))
     return array[:, None] if array.ndim == 1 else array
 
@@ -225,8 +232,8 @@ def _known(sample_weight: ArrayLike | None, *tables: Floats) -> tuple[Any, ...]:
         _refuse(~(np.isfinite(weights) & (weights >= 0)), "sample_weight is negative or not finite")
         weights = np.repeat(weights, tables[0][0].size)
     flat = [table.ravel() for table in tables]
-    missing = np.logical_or.reduce([np.isnan(values) for values in flat])
-    if missing.any():
+    if not _all_finite(*flat):
+        missing = np.logical_or.reduce([np.isnan(values) for values in flat])
         flat = [values[~missing] for values in flat]
         weights = None if weights is None else weights[~missing]
     if not flat[0].size or (weights is not None and not weights.any()):

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags, check_scalar
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skly._series import Columns, Floats, column_name, place_name, read_columns, shape_of
-from skly._validation import check_features
+from skly._validation import check_features, clean_floats
 
 NEWEST_LAG = "lag_1"
 _LAG_NAME = re.compile(r"(?:^|_)lag_(\d+)$")
@@ -123,7 +123,10 @@ class LagWindow(SelectorMixin, BaseEstimator):
         if self.n_lags is not None:
             check_scalar(self.n_lags, "n_lags", Integral, min_val=1)
         self._refuse_raw_series(X, y)
-        check_features(self, X, reset=True)
+        if isinstance(X, pd.DataFrame):  # a column that only passes through may hold anything
+            validate_data(self, X, skip_check_array=True)
+        else:
+            check_features(self, X, reset=True)
         if hasattr(self, "feature_names_in_"):
             found = (_LAG_NAME.search(name) for name in self.feature_names_in_)
             lags = np.array([int(match[1]) if match else 0 for match in found])
@@ -137,10 +140,17 @@ class LagWindow(SelectorMixin, BaseEstimator):
         self.lags_ = lags
         return self
 
-    def transform(self, X: Any) -> Floats:
+    def transform(self, X: Any) -> Any:
         """Keep the newest `n_lags` lags, and every column that is no lag."""
         check_is_fitted(self, "lags_")
         self._refuse_one_dimension(X)
+        if shape_of(X)[1:] == (1,) and self.n_features_in_ > 1:
+            raise ValueError(
+                f"X has 1 features, but LagWindow is expecting {self.n_features_in_} features as "
+                "input. Cut a raw series with make_pairs, or with last_window to forecast."
+            )
+        if isinstance(X, pd.DataFrame) and clean_floats(X) is None:
+            return super().transform(X)
         return check_features(self, X, reset=False)[:, self._get_support_mask()]
 
     def __sklearn_tags__(self) -> Tags:

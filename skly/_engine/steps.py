@@ -8,7 +8,7 @@ SCHEDULES = ("constant", "doubling", "invscaling", "adaptive")
 
 _FALLS_BEFORE_DOUBLING = 3
 _LEAST_ADAPTIVE_RATE = 1e-6
-_CAUTIOUS_RATE = 0.01  # a rate just short of divergence still kills units and learns little
+CAUTIOUS_RATE = 0.01  # a rate just short of divergence still kills units and learns little
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Pace:
         """A pace that stays well below a rate at which training diverged."""
         factor, most = self.factor, failed_rate / 4 / initial_rate
         if factor > most:
-            factor = min(failed_rate / 10, _CAUTIOUS_RATE) / initial_rate
+            factor = min(failed_rate / 10, CAUTIOUS_RATE) / initial_rate
         return replace(self, factor=factor, most=most)
 
     def _double_or_halve(self, fell: bool) -> None:

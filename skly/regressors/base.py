@@ -24,7 +24,7 @@ from skly.regressors.linear import LinearBase
 from skly.regressors.parameters import SharedParameters
 from skly.regressors.scaling import Units
 
-_VALUES_PER_BLOCK = 2**17  # what predict scales at a time, so that it stays in the cache
+_VALUES_PER_BLOCK = 2**18  # what predict scales at a time, so that it stays in the cache
 _INVERSES: dict[str, Any] = {
     "tanh": np.arctanh,
     "logistic": lambda share: np.log(share / (1 - share)),
@@ -64,6 +64,8 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
         per_target = self.network_.sizes[-1] // self.n_outputs_
         for first in range(0, len(X), step):
             rows = X[first : first + step]
+            if not rows.flags.c_contiguous:  # a frame's columns transpose faster once together
+                rows = rows.copy(order="K")
             inputs = self.units_.inputs.apply(rows, self.network_.dtype, self.units_.reach)
             outputs = self.network_.predict(inputs)[:, ::per_target]
             forecasts[first : first + step] = self.units_.to_forecasts(rows, outputs)

@@ -18,7 +18,7 @@ class SharedParameters:
     hidden_layer_sizes : tuple of int, default=(64, 32)
         The units in each hidden layer. It may be empty.
     activation : {"relu", "tanh", "logistic", "identity"}, default="relu"
-    output_activation : {"identity", "logistic", "tanh", "relu"}, default="identity"
+    output_activation : {"identity", "logistic", "tanh"}, default="identity"
         With any but "identity", the target is scaled to 0..1 unless `scaling` is None.
     scaling : {"standard", "minmax", None}, default="standard"
         How each input and target is scaled for the network.
@@ -102,7 +102,7 @@ class SharedParameters:
     _allowed: ClassVar[dict[str, checks.Allowed]] = {
         "hidden_layer_sizes": checks.one_or_more(checks.COUNT),
         "activation": checks.one_of(*ACTIVATIONS),
-        "output_activation": checks.one_of(*ACTIVATIONS),
+        "output_activation": checks.one_of("identity", "logistic", "tanh"),
         "scaling": checks.one_of(*SCALINGS),
         "solver": checks.one_of("adam", "sgd", "lbfgs"),
         "learning_rate": checks.one_of(*SCHEDULES),

@@ -12,7 +12,7 @@ def quick_lines(name, capsys):
 def test_the_price_search_finds_no_skill_on_a_random_walk(capsys):
     rows = [line.split() for line in quick_lines("search_prices.py", capsys)]
     theils = [float(row[2]) for row in rows if row and row[0].endswith("Regressor")]
-    assert len(theils) == 4
+    assert len(theils) == 8
     assert all(0.95 < theil < 1.2 for theil in theils)
 
 

@@ -102,6 +102,12 @@ def test_forecasts_have_the_targets_shape_and_weights_the_inputs_type(network, s
     assert model.coefs_[0].dtype == dtype
 
 
+def test_a_forecast_does_not_depend_on_the_other_rows_or_their_layout(curved):
+    model = skly.BackpropMLPRegressor(max_iter=20, random_state=0).fit(*curved)
+    many = np.asfortranarray(np.tile(curved[0], (300, 1)))
+    assert_allclose(model.predict(many), np.tile(model.predict(curved[0]), 300), atol=1e-12)
+
+
 def test_one_seed_gives_one_result_and_the_global_state_is_left_alone(network, curved):
     def forecasts(seed):
         model = network(max_iter=3, linear_base=False, random_state=seed)

@@ -2,6 +2,7 @@
 
 import _thread
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -106,6 +107,22 @@ def test_a_run_that_diverges_recovers(network, solver, early_stopping, curved):
     assert model.score(X, y) > 0.5
 
 
+@pytest.mark.parametrize("schedule", ["constant", "adaptive"])
+def test_a_rate_that_kills_every_unit_counts_as_divergence(schedule, curved):
+    model = LyapunovMLPRegressor((8,), learning_rate=schedule, learning_rate_init=2, random_state=1)
+    with pytest.warns(ConvergenceWarning, match=r"again at a learning rate of 0\.01"):
+        model.set_params(linear_base=False).fit(*curved)
+    assert model.score(*curved) > 0.5
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_network_with_good_reason_to_be_silent_has_not_diverged(curved):
+    X, y = curved
+    model = BackpropMLPRegressor(learning_rate_init=0.02, linear_base=False, random_state=0)
+    assert np.ptp(model.fit(0 * X, y).predict(0 * X)) == 0
+    assert np.ptp(model.set_params(alpha=1e3, early_stopping=False).fit(X, y).predict(X)) < 0.01
+
+
 def test_a_fit_that_cannot_recover_names_the_rate_and_changes_nothing(curved):
     X, y = curved
     model = BackpropMLPRegressor(max_iter=3, solver="sgd", random_state=0).fit(X, y)
@@ -120,12 +137,12 @@ def test_a_fit_that_cannot_recover_names_the_rate_and_changes_nothing(curved):
     [BackpropMLPRegressor(max_iter=10**9, **ENDLESS), DBNBackpropRegressor(rbm_max_iter=10**9)],
 )
 def test_ctrl_c_stops_a_fit(model, curved):
-    DBNBackpropRegressor(max_iter=1).fit(
-        *curved
-    )  # so that the signal does not land in the compiler
+    DBNBackpropRegressor(max_iter=1).fit(*curved)  # the signal must not land in the compiler
+    start = time.process_time()
     threading.Timer(0.1, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
         model.fit(*curved)
+    assert time.process_time() - start < 1
     assert not hasattr(model, "coefs_")
 
 
@@ -136,6 +153,7 @@ def test_ctrl_c_stops_a_fit(model, curved):
         BackpropMLPRegressor(batch_size=0),
         BackpropMLPRegressor(learning_rate_init=np.nan),
         BackpropMLPRegressor(quantile=1),
+        BackpropMLPRegressor(output_activation="relu"),
         BackpropMLPRegressor(random_state="seed"),
         LyapunovMLPRegressor(radius="both"),
         DBNSGARegressor(solver="lbfgs"),

@@ -38,6 +38,58 @@ def test_pairs_are_the_complete_slices(values, n_lags, horizon):
     assert_array_equal(np.column_stack([X, y]), complete)
 
 
+@given(st.data(), st.integers(1, 4), st.integers(1, 3))
+def test_no_row_sees_past_its_origin_whatever_the_order_of_the_input(data, n_lags, horizon):
+    days = pd.date_range("2020-01-01", periods=20)
+    series = pd.Series(np.arange(20.0), days)  # each value is its own day's number
+    absent = data.draw(st.sets(st.integers(7, 19), max_size=4))
+    kept = [day for day in data.draw(st.permutations(range(20))) if day not in absent]
+    shuffled = series.iloc[data.draw(st.permutations(range(20)))]
+    X, Y = LagWindow(n_lags, horizon).make_pairs(shuffled, series.iloc[kept].rename("driver"))
+
+    ages = range(n_lags)
+    origins = [t for t in range(n_lags - 1, 20 - horizon) if not absent & {t - a for a in ages}]
+    assert list(X.index) == list(Y.index) == list(days[origins])
+    assert_array_equal(pd.DataFrame(Y), np.add.outer(origins, range(1, horizon + 1)))
+    for age in ages:
+        assert_array_equal(X[f"lag_{age + 1}"] + age, origins)
+        assert_array_equal(X[f"driver_lag_{age + 1}"] + age, origins)
+
+
+@given(st.integers(1, 8), st.integers(1, 8), st.booleans())
+def test_the_step_gives_the_windows_of_fewer_lags(n_lags, extra, as_array):
+    series = np.arange(20.0) if as_array else pd.Series(np.arange(20.0))
+    kept = LagWindow(n_lags).fit_transform(*LagWindow(n_lags + extra).make_pairs(series))
+    assert_array_equal(kept, LagWindow(n_lags).make_pairs(series)[0][extra:])
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        DAYS.date,
+        DAYS.astype(str),
+        DAYS.astype("timestamp[s][pyarrow]"),
+        DAYS.to_period(),
+        DAYS - DAYS[0],
+    ],
+)
+def test_times_of_any_type_put_a_series_in_order(times):
+    _, y = LagWindow(2).make_pairs(PRICES.set_axis(times).iloc[::-1])
+    assert_array_equal(y, PRICES[2:])
+    assert list(y.index) == list(times[1:-1])
+
+
+@pytest.mark.parametrize("labels", [range(2020, 2008, -1), list("lkjihgfedcba")])
+def test_other_labels_leave_the_order_alone(labels):
+    assert_array_equal(LagWindow(2).make_pairs(PRICES.set_axis(labels))[1], PRICES[2:])
+
+
+def test_a_masked_value_is_missing():
+    masked = np.ma.masked_equal([1, 2, -999, 4, 5], -999)
+    assert LagWindow(1).make_pairs(masked)[1].tolist() == [2, 5]
+    assert LagWindow(1).make_pairs(np.arange(5), masked)[1].tolist() == [1, 2, 4]
+
+
 def test_frames_name_their_lags_and_are_indexed_by_origin():
     X, Y = LagWindow(2, 3).make_pairs(PRICES, VOLUME)
     assert list(X) == ["volume_lag_2", "volume_lag_1", "lag_2", "lag_1"]
@@ -93,6 +145,13 @@ def test_the_step_finds_lags_by_name_and_passes_other_columns():
     )
 
 
+def test_the_step_passes_text_and_missing_values_through():
+    X, y = LagWindow(3).make_pairs(PRICES)
+    X = X.assign(day=X.index.day_name().astype("category"), rate=np.nan)
+    kept = LagWindow(2).set_output(transform="pandas").fit_transform(X, y)
+    pd.testing.assert_frame_equal(kept, X.drop(columns="lag_3"))
+
+
 def test_the_step_keeps_the_last_columns_of_an_array():
     X, y = LagWindow(5).make_pairs(PRICES.to_numpy())
     assert_array_equal(LagWindow(2).fit_transform(X, y), X[:, -2:])
@@ -112,6 +171,8 @@ def test_the_step_takes_a_single_lag(series):
 def test_the_step_refuses_a_raw_series(raw, n_lags):
     with pytest.raises(ValueError, match=r"n_features=1.*make_pairs"):
         LagWindow(n_lags).fit(raw, PRICES)
+    with pytest.raises(ValueError, match="last_window"):
+        LagWindow(n_lags).fit(*LagWindow(4).make_pairs(PRICES)).transform(raw)
 
 
 @pytest.mark.parametrize(
@@ -121,6 +182,8 @@ def test_the_step_refuses_a_raw_series(raw, n_lags):
         (["1", "2", "n/a", "4"], None, "n/a"),
         (DAYS.to_series(), None, "not all numbers"),
         (PRICES.iloc[[0, 1, 1, 2]], None, "2020-01-02.* twice"),
+        (PRICES.set_axis(DAYS.where(DAYS[3] != DAYS)), None, "Row 3 .* no time"),
+        (pd.concat({"a": PRICES, "b": PRICES}), None, "several series"),
         (np.ones((9, 2)), None, "one column"),
         (PRICES, np.ones(5), "5 rows"),
         (PRICES, VOLUME.reset_index(drop=True), '"volume".*index'),

@@ -57,6 +57,7 @@ def test_correlation_and_e1_match_scipy_and_scikit_learn():
 
 def test_smape_and_mase_by_hand_skip_missing_truth():
     assert metrics.smape([100, np.nan, -1], [300, 7, 1]) == pytest.approx(150)
+    assert metrics.e1(np.ma.masked_equal([1, -999], -999), [3, 3]) == 4
     assert metrics.mase([5, np.nan], [8, 0], [1, 9, 3, np.nan, 7], season=2) == pytest.approx(1)
 
 
