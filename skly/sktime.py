@@ -11,7 +11,7 @@ from skly._extras import needs_extra
 from skly.forecasting.arrays import Floats, Ints
 from skly.forecasting.axis import read_times
 from skly.forecasting.forecaster import Forecaster
-from skly.forecasting.limits import MAX_HORIZON, check_result_size
+from skly.forecasting.limits import MAX_HORIZON
 from skly.forecasting.parameters import check_request
 from skly.forecasting.state import State
 
@@ -270,7 +270,7 @@ def _locate(state: State, fh: ForecastingHorizon, cutoff: pd.Index) -> tuple[Int
     rows, wanted = state.rows, _steps_or_times(fh, cutoff)
 
     def future(horizon: int) -> Ints:
-        check_result_size(len(rows.ids), check_request(horizon, None, None).horizon, 0)
+        check_request(horizon, None, None).check_size(len(rows.ids))
         return state.timeline.future(rows.lasts, horizon)[0]
 
     if fh.is_relative and wanted.dtype.kind == "i":

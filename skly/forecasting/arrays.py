@@ -34,7 +34,8 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 
 def last_few(bounds: Ints, count: int) -> Ints:
     """The last positions of each stretch, a row each. A short stretch repeats its first."""
-    return np.maximum(bounds[1:, None] - np.arange(count, 0, -1), bounds[:-1, None])
+    positions: Ints = np.maximum(bounds[1:, None] - np.arange(count, 0, -1), bounds[:-1, None])
+    return positions
 
 
 def inner_differences(values: Ints, bounds: Ints) -> Ints:

@@ -118,7 +118,8 @@ class Axis:
 
     @staticmethod
     def _offset_at(ticks: Ints, offsets: Ints) -> Ints:
-        return offsets[np.searchsorted(offsets[1:, 0], ticks, side="right"), 1]
+        found: Ints = offsets[np.searchsorted(offsets[1:, 0], ticks, side="right"), 1]
+        return found
 
 
 def read_times(column: Any, where: str) -> tuple[Axis, Ints]:

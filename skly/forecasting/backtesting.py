@@ -9,7 +9,6 @@ from skly.forecasting.arrays import Ints, owner_of, ranges
 from skly.forecasting.calendars import Absent, infer_calendar
 from skly.forecasting.checks import notify_of_rows
 from skly.forecasting.features import Features
-from skly.forecasting.limits import check_result_size
 from skly.forecasting.models.settings import Settings
 from skly.forecasting.notices import notify, quoted
 from skly.forecasting.rows import Rows
@@ -101,7 +100,7 @@ def _choose_origins(rows: Rows, request: Request, n_origins: int, step: int) -> 
             f"The data has room for {counts.max():,} origins, not {n_origins:,}: its longest "
             f"series has {rows.lengths.max():,} rows. Lower n_origins=..., step=... or horizon=..."
         )
-    check_result_size(int(counts.sum()), request.horizon, 2 * len(request.levels))
+    request.check_size(int(counts.sum()))
     return np.repeat(latest, counts) + step * ranges(1 - counts, counts)
 
 
@@ -131,7 +130,7 @@ def _one_fit_time(rows: Rows, origins: Ints) -> Ints:
     starts, times = rows.bounds[series], np.unique(rows.ticks[origins[firsts]])
     training = rows.ticks[ranges(starts, origins[firsts] - starts + 1)]
     middle = np.partition(training, len(training) // 2)[len(training) // 2]
-    return times[times >= middle][:1]
+    return times[np.flatnonzero(times >= middle)[:1]]
 
 
 def _notify_of_few_origins(rows: Rows, origins: Ints, n_origins: int) -> None:

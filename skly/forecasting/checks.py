@@ -8,7 +8,8 @@ from skly.forecasting.timeline import RESAMPLE, Timeline, far_row_error
 
 _LEAST_REGULAR_SHARE = 0.4  # of the gaps between rows that are exactly one step
 _SHORT = 4  # known values
-_FAR = 10  # times the span of all the other rows
+_LONG = 30  # rows
+_FAR, _VERY_FAR = 10, 100  # times the span of the other rows
 
 
 def check_timeline(timeline: Timeline) -> None:
@@ -98,15 +99,18 @@ def _gaps(timeline: Timeline, positions: Ints) -> tuple[Ints, Mask]:
 
 
 def _check_far_rows(timeline: Timeline, positions: Ints) -> None:
-    """A lone first or last row, far from an otherwise long series, is a mistyped time."""
-    rows = timeline.rows
-    long = np.flatnonzero(rows.lengths >= 30)
-    spans = np.diff(timeline.bounds)[long]
-    for ends, inward in ((rows.bounds[long], 1), (rows.lasts[long], -1)):
-        gaps = np.abs(positions[ends] - positions[ends + inward])
-        far = np.flatnonzero(gaps > _FAR * (spans - gaps))
-        if len(far):
-            raise far_row_error(rows, ends[far[0]], gaps[far[0]])
+    """A mistyped time lies far from a long series, or very far from all rows."""
+    rows, starts = timeline.rows, timeline.rows.bounds[:-1]
+    gaps = np.diff(positions, prepend=0)
+    widest = np.maximum.reduceat(gaps, starts)
+    rest = np.diff(timeline.bounds) - widest
+    is_lone = np.maximum(gaps[np.minimum(starts + 1, rows.lasts)], gaps[rows.lasts]) == widest
+    is_lone &= rows.lengths >= _LONG
+    far = np.flatnonzero(
+        widest > np.where(is_lone, _FAR * rest, _VERY_FAR * max(rest.max(), _LONG))
+    )
+    if len(far):
+        raise far_row_error(rows, far[0], positions)
 
 
 def _check_one_spacing(timeline: Timeline, positions: Ints) -> None:

@@ -15,7 +15,7 @@ from skly.forecasting.notices import quoted
 from skly.forecasting.sampling import draw
 from skly.forecasting.state import State
 from skly.forecasting.tables.layout import Columns, Layout
-from skly.forecasting.tables.reading import is_dask, read_table
+from skly.forecasting.tables.reading import has_no_rows, is_dask, read_table
 from skly.forecasting.tables.writing import forecast_columns, write_table
 from skly.forecasting.trained import Request, Trained
 
@@ -56,8 +56,8 @@ class Distributed:
         return cls(sample, (table,), covariates)
 
     def updated(self, data: Any, X: Any) -> Self:
-        table = _long_table(data, self.sample.columns)
-        return replace(self, tables=(*self.tables, table), covariates=self._covariates_with(X))
+        new = () if has_no_rows(data) else (_long_table(data, self.sample.columns),)
+        return replace(self, tables=(*self.tables, *new), covariates=self._covariates_with(X))
 
     def predict(self, X: Any, ids: Any, request: Request) -> Any:
         sample, columns = self.sample, self.sample.columns

@@ -140,6 +140,11 @@ class Features:
                 f"X has no {some(names, len(names))} for {rows.place(series[first], ticks[first])} "
                 f"({is_missing.any(axis=1).sum():,} future rows lack a value). Give predict an X "
                 "with every covariate for every step of the horizon."
+                + (
+                    " To leave out series that have ended, pass ids=..."
+                    if len(rows.ids) > 1
+                    else ""
+                )
             )
 
     def check_history(self, rows: Rows, is_new: bool) -> None:

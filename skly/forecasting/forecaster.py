@@ -151,15 +151,15 @@ class Forecaster(BaseEstimator):
         request = check_request(self.horizon if horizon is None else horizon, level, self.n_jobs)
         return self._fitted_state().predict(X, ids, request)
 
-    def update(self, y: Any, X: Any = None) -> Self:
+    def update(self, y: Any = None, X: Any = None) -> Self:
         """Add rows or series to the history, without training again.
 
         Parameters
         ----------
-        y : Series, array or DataFrame
+        y : Series, array or DataFrame, default=None
             A value for a known time replaces the old one, but a missing value erases nothing.
         X : DataFrame, default=None
-            More rows of the covariates.
+            More rows of the covariates, past or future.
         """
         return self._adopt(self._fitted_state().updated(y, X))
 

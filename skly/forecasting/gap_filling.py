@@ -15,14 +15,15 @@ from skly.forecasting.rows import Rows
 from skly.forecasting.state import lay_table
 from skly.forecasting.tables.filling import write_filled
 from skly.forecasting.tables.layout import Columns
-from skly.forecasting.tables.reading import read_table
+from skly.forecasting.tables.reading import read_keys, read_rows
 from skly.forecasting.timeline import Timeline
 
 
 def fill_table(data: Any, columns: Columns, absent: Absent, settings: Settings) -> Any:
-    table = read_table(data, columns)
+    keys = read_keys(data, columns)
+    table = read_rows(keys, columns)
     filled = _filled_rows(lay_table(table, absent, settings.seed)[0], settings)
-    return write_filled(data, columns, table.rows, filled)
+    return write_filled(data, keys, table.rows, filled)
 
 
 def _filled_rows(given: Timeline, settings: Settings) -> Rows:

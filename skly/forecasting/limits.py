@@ -19,12 +19,3 @@ MAX_COVARIATE_NUMBERS = 500_000_000
 MAX_TRAINING_SERIES = 10_000
 MAX_TRAINING_ROWS = 20_000_000
 """The training sample stops growing at either size. Every series is forecast all the same."""
-
-
-def check_result_size(n_forecasts: int, horizon: int, n_bounds: int) -> None:
-    size = n_forecasts * horizon * (1 + n_bounds)
-    if size > MAX_RESULT_NUMBERS:
-        raise ValueError(
-            f"{n_forecasts:,} forecasts of {horizon:,} steps would be {size:,} numbers, and the "
-            f"limit is {MAX_RESULT_NUMBERS:,}. Ask for fewer series, origins, steps or levels."
-        )

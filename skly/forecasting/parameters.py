@@ -49,10 +49,11 @@ def check_request(horizon: Any, level: Any, n_jobs: Any) -> Request:
     return Request(check_count("horizon", horizon, MAX_HORIZON), distinct, _check_jobs(n_jobs))
 
 
-def check_count(name: str, value: Any, most: int) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or not 1 <= int(value) <= most:
+def check_count(name: str, value: Any, most: int, least: int = 1) -> int:
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not is_whole or not least <= value <= most:
         raise ValueError(
-            f"{name}={value!r} is not allowed. Give a whole number from 1 to {most:,}."
+            f"{name}={value!r} is not allowed. Give a whole number from {least} to {most:,}."
         )
     return int(value)
 
@@ -80,8 +81,8 @@ def _check_jobs(n_jobs: Any) -> int:
 
 
 def _seed(random_state: Any) -> int:
-    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
-        return int(random_state)
+    if isinstance(random_state, Integral):
+        return check_count("random_state", random_state, 2**32 - 1, least=0)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
     return int(check_random_state(random_state).randint(2**31 - 1))

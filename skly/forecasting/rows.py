@@ -8,9 +8,13 @@ import numpy as np
 import pandas as pd
 
 from skly.forecasting.arrays import Floats, Ints, Mask, bounds_of, owner_of, ranges
-from skly.forecasting.axis import Axis
+from skly.forecasting.axis import DAY, HOUR, Axis
 from skly.forecasting.notices import notify, quoted
 
+LOCALIZE = (
+    "If a clock change repeats that hour, give the times their zone, as in "
+    "tz_localize('Europe/Paris', ambiguous='infer')."
+)
 _BATCH = 1 << 16
 
 
@@ -76,6 +80,8 @@ class Rows:
     def merged(self, new: Self) -> tuple[Self, Ints]:
         """Add rows, whose known values win. Also return the rows whose value changed."""
         numbers, ids = pd.factorize(self.ids.append(new.ids), sort=True)
+        if self.ids.dtype == new.ids.dtype:  # pandas infers another type for objects
+            ids = ids.astype(self.ids.dtype)
         lengths = np.zeros(len(ids), dtype=np.int64)
         lengths[numbers[: len(self.ids)]] = self.lengths
         old = replace(self, ids=ids, bounds=bounds_of(lengths))
@@ -137,14 +143,17 @@ def _without_repeats(rows: Rows, is_first: Mask, columns: Sequence[str]) -> Rows
     if (low < high).any():
         at = tuple(np.argwhere(low < high)[0])
         place = rows.place_of(firsts[at[0]])
+        is_naive = rows.axis.kind == "datetime" and rows.axis.zone is None
+        is_small_hour = is_naive and HOUR <= rows.ticks[firsts[at[0]]] % DAY < 4 * HOUR
+        zone_advice = f" {LOCALIZE}" if is_small_hour else ""
         if columns:
             raise ValueError(
                 f"X has two rows for {place} that differ in {quoted(columns[at[1]])}. "
-                "Keep one row per time and series."
+                f"Keep one row per time and series.{zone_advice}"
             )
         raise ValueError(
             f"{place} appears twice, as {low[at]:.15g} and {high[at]:.15g}. Keep one row per "
-            "time, or pass id_col=... if the table holds several series."
+            f"time, or pass id_col=... if the table holds several series.{zone_advice}"
         )
     if not columns:
         repeats = np.flatnonzero(~is_first)

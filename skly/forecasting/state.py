@@ -1,6 +1,5 @@
 """A fitted forecaster's knowledge. It never changes: fit and update each make a new one."""
 
-from collections.abc import Sized
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -9,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skly.forecasting.arrays import Ints
-from skly.forecasting.calendars import Absent, infer_calendar
+from skly.forecasting.calendars import Absent, infer_calendar, with_clock_of
 from skly.forecasting.checks import (
     check_regular,
     check_timeline,
@@ -17,14 +16,13 @@ from skly.forecasting.checks import (
     notify_of_short_series,
 )
 from skly.forecasting.features import Features
-from skly.forecasting.limits import check_result_size
 from skly.forecasting.models.settings import Settings
 from skly.forecasting.notices import notify, quoted, some
 from skly.forecasting.rows import Rows
 from skly.forecasting.sampling import training_sample
 from skly.forecasting.tables.covariates import read_covariates
 from skly.forecasting.tables.layout import Columns, Layout, Table
-from skly.forecasting.tables.reading import is_dask, read_table
+from skly.forecasting.tables.reading import has_no_rows, read_table
 from skly.forecasting.tables.writing import forecast_columns, write_table
 from skly.forecasting.timeline import Timeline
 from skly.forecasting.trained import Request, Trained
@@ -80,7 +78,7 @@ class State:
         rows, features = self.rows, self.features
         series = self._series_named(ids)
         origins = rows.lasts[series]
-        check_result_size(len(origins), request.horizon, 2 * len(request.levels))
+        request.check_size(len(origins))
         if X is not None:
             features = self._features_with(X, self._next_tick())
         if features is not None:
@@ -93,13 +91,12 @@ class State:
         return write_table(self.layout, rows.axis, names, ticks, columns)
 
     def updated(self, data: Any, X: Any) -> Self:
-        if (
-            isinstance(data, Sized) and not is_dask(data) and not len(data)
-        ):  # as on a day without new rows
+        if has_no_rows(data):
             return self if X is None else self.with_covariates(X)
         new = self._own_rows(read_table(data, self.columns))
         rows, changed = self.rows.merged(new)
-        timeline = Timeline.lay(rows, self.trained.calendar)
+        trained = replace(self.trained, calendar=with_clock_of(rows, self.trained.calendar))
+        timeline = Timeline.lay(rows, trained.calendar)
         check_timeline(timeline)
         features = self.features if X is None else self._features_with(X, int(new.ticks.min()))
 
@@ -111,7 +108,7 @@ class State:
         notify_of_short_series(timeline, ~rows.ids.isin(self.rows.ids))
         if features is not None:
             features.check_history(new, is_new=False)
-        return replace(self, rows=rows, features=features)._with_timeline(timeline)
+        return replace(self, trained=trained, rows=rows, features=features)._with_timeline(timeline)
 
     def _with_timeline(self, timeline: Timeline) -> Self:
         vars(self)["timeline"] = timeline

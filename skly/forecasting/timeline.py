@@ -109,7 +109,8 @@ class Timeline:
         starts, ends = runs(np.isnan(self.values))
         run, per_day = owner_of(starts, positions), self.calendar.steps_per_day
         before, after = self.step_at(series, starts[run] - 1), self.step_at(series, ends[run])
-        return (ends[run] - starts[run] <= longest) & (before // per_day != after // per_day)
+        spans_night: Mask = before // per_day != after // per_day
+        return spans_night & (ends[run] - starts[run] <= longest)
 
     def completed(self) -> Rows:
         """The rows, with one added for each absent step."""
@@ -139,10 +140,15 @@ def _check_spans(rows: Rows, steps: Ints, spans: Ints) -> None:
             f"{len(rows):,} rows would become {spans.sum(dtype=float):,.0f} steps: the times have "
             f"no regular spacing, as around {rows.place_of(first + widest)}. {RESAMPLE}"
         )
-    raise far_row_error(rows, first + widest + (2 * widest >= len(gaps) - 1), gaps[widest])
+    raise far_row_error(rows, series, steps)
 
 
-def far_row_error(rows: Rows, row: int, gap: int) -> ValueError:
+def far_row_error(rows: Rows, series: int, steps: Ints) -> ValueError:
+    """Name the row beside a series' widest gap, on the side that has fewer rows."""
+    first, end = rows.bounds[series : series + 2]
+    gaps = np.diff(steps[first:end])
+    widest = gaps.argmax()
+    row, gap = first + widest + (2 * widest >= len(gaps) - 1), gaps[widest]
     return ValueError(
         f"{rows.place_of(row)} lies {gap:,} steps from the other rows of its series. "
         "Correct its time if that is mistyped, or drop the rows on that side of the gap."

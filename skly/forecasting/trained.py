@@ -10,7 +10,7 @@ from skly.forecasting.arrays import Floats, Ints, bounds_of, owner_of, owners, r
 from skly.forecasting.calendars import Calendar
 from skly.forecasting.closures import can_skip_closures, without_closures
 from skly.forecasting.features import Features
-from skly.forecasting.limits import MAX_COVARIATE_NUMBERS, check_result_size
+from skly.forecasting.limits import MAX_COVARIATE_NUMBERS, MAX_RESULT_NUMBERS
 from skly.forecasting.models import Model, fit_model
 from skly.forecasting.models.settings import Settings
 from skly.forecasting.panel import Panel
@@ -28,6 +28,15 @@ class Request(NamedTuple):
     def probabilities(self) -> Floats:
         halves = np.array(self.levels, dtype=np.float64) / 200
         return np.concatenate([0.5 - halves[::-1], 0.5 + halves])
+
+    def check_size(self, n_forecasts: int) -> None:
+        size = n_forecasts * self.horizon * (1 + 2 * len(self.levels))
+        if size > MAX_RESULT_NUMBERS:
+            raise ValueError(
+                f"{n_forecasts:,} forecasts of {self.horizon:,} steps would be {size:,} numbers, "
+                f"and the limit is {MAX_RESULT_NUMBERS:,}. Ask for fewer series, origins, steps "
+                "or levels."
+            )
 
 
 class Forecasts(NamedTuple):
@@ -61,7 +70,6 @@ class Trained:
         self, timeline: Timeline, features: Features | None, origins: Ints, request: Request
     ) -> Forecasts:
         """Forecast from some rows, in rising order, each as if it were the last of its series."""
-        check_result_size(len(origins), request.horizon, 2 * len(request.levels))
         ticks, ahead = timeline.future(origins, request.horizon)
         series = owner_of(timeline.rows.bounds, origins)
         ends = timeline.position_of(origins) + 1

@@ -138,6 +138,20 @@ def test_a_closed_day_does_not_move_the_weekly_pattern(quick, weekmask, end):
     np.testing.assert_allclose(forecast["forecast"], WEEK[expected.day_of_week], atol=3)
 
 
+@given(
+    st.sets(st.integers(0, 6), min_size=2, max_size=6),
+    st.dates(dt.date(2000, 1, 1), dt.date(2030, 1, 1)),
+    st.sets(st.integers(1, 140), max_size=3),
+    st.sampled_from([None, "America/New_York"]),
+)
+def test_any_open_weekdays_continue_whatever_the_holidays(quick, weekdays, start, holidays, zone):
+    days = pd.date_range(start, periods=600, tz=zone)
+    days = days[days.day_of_week.isin(weekdays)][:160]
+    forecast = quick(10).fit(weekly_pattern(days[:150].delete(list(holidays)))).predict()
+    assert forecast.index.tolist() == days[150:].tolist()
+    np.testing.assert_allclose(forecast["forecast"], WEEK[days[150:].day_of_week], atol=3)
+
+
 def test_holidays_are_no_step_where_there_is_no_weekly_pattern(quick):
     prices = walk(pd.bdate_range("2023-01-01", "2024-12-27").difference(HOLIDAYS))
     dated = quick().fit(prices).predict()
@@ -271,6 +285,34 @@ def test_steps_that_are_even_in_utc_stay_so(quick):
     assert_continues(quick, times.tz_convert("Europe/Paris"))
 
 
+@pytest.mark.parametrize("keeps_freq", [True, False])
+def test_hours_that_are_even_in_utc_stay_so_before_the_first_change(quick, keeps_freq):
+    """Either the frequency tells, or stamps that are round in UTC and not on the local clock."""
+    zone = "Europe/Paris" if keeps_freq else "UTC"
+    times = pd.date_range("2024-03-10", "2024-04-02", freq="6h", tz=zone).tz_convert("Europe/Paris")
+    series = walk(times[:-12]).set_axis(times[:-12]) if keeps_freq else walk(times[:-12])
+    assert quick(12).fit(series).predict().index.tolist() == times[-12:].tolist()
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Paris"])
+@pytest.mark.parametrize("hour", [0, 1])
+def test_an_update_past_a_first_clock_change_shows_which_clock_holds(quick, zone, hour):
+    times = pd.date_range(f"2024-03-10 {hour}:00", periods=110, freq="6h", tz=zone)
+    times = times if zone else times.tz_localize("Europe/Paris")
+    series = walk(times)
+    forecaster = quick(4).fit(series.iloc[:70]).update(series.iloc[70:-4])
+    assert forecaster.predict().index.tolist() == times[-4:].tolist()
+
+
+def test_local_hours_without_their_zone_are_told_to_get_one(quick):
+    times = pd.date_range("2024-10-20", periods=200, freq="h", tz="Europe/Paris")
+    naive = walk(times).tz_localize(None)
+    with pytest.raises(ValueError, match=r"2024-10-27 02:00.*tz_localize"):
+        quick().fit(naive)
+    localised = naive.tz_localize("Europe/Paris", ambiguous="infer")
+    assert_frame_equal(quick().fit(localised).predict(), quick().fit(walk(times)).predict())
+
+
 def test_text_with_changing_offsets(quick, inputs_folder):
     load = pd.read_csv(inputs_folder / "clock_change.csv", index_col=0)["load"]
     forecast = quick(24).fit(load).predict()["forecast"]
@@ -341,6 +383,13 @@ def test_a_mistyped_year_is_named(quick, freq, year):
     times[300] = times[300].replace(year=year)
     with pytest.raises(ValueError, match=f"^{year}-.*mistyped"):
         quick().fit(walk(pd.Index(np.array([time.to_datetime64() for time in times]))))
+
+
+@pytest.mark.parametrize(("length", "n_mistyped"), [(20, 1), (600, 2)])
+def test_a_mistyped_year_is_named_in_a_short_series_and_in_two_rows(quick, length, n_mistyped):
+    times = pd.date_range("2024", periods=length).append(pd.date_range("2204", periods=n_mistyped))
+    with pytest.raises(ValueError, match=r"^2204-01-01.*mistyped"):
+        quick().fit(walk(times))
 
 
 def test_dates_packed_in_integers_are_refused(quick):

@@ -85,9 +85,28 @@ def test_covariates_that_match_no_row_or_no_fit_are_refused(quick, shop):
         quick().fit(y, pd.concat([X, X.iloc[:1].assign(price=1.0)]))
 
 
-def test_the_target_is_never_its_own_covariate(quick, shop):
+@pytest.mark.parametrize("name", ["demand", "other", None])
+def test_the_target_is_never_its_own_covariate(quick, shop, name):
     y, X, _ = shop
-    assert quick().fit(y.rename("demand"), X.assign(demand=y)).covariates_ == ("price", "promo")
+    with pytest.warns(DataNotice, match='equals the target.*"demand"'):
+        assert quick().fit(y.rename(name), X.assign(demand=y)).covariates_ == ("price", "promo")
+
+
+@pytest.mark.parametrize("shape", ["long", "indexed", "wide"])
+def test_a_panel_is_never_its_own_covariate_under_any_name(quick, make_panel, shape):
+    sales = make_panel([60, 60]).rename(columns={"y": "sales"})
+    if shape == "indexed":
+        sales = sales.set_index(["unique_id", "ds"])
+    elif shape == "wide":
+        sales = sales.pivot(index="ds", columns="unique_id", values="sales")
+    X = sales.assign(heat=np.cos(np.arange(len(sales))))
+    with pytest.warns(DataNotice, match="the target"):
+        assert quick().fit(sales, X).covariates_ == ("heat",)
+
+
+def test_a_name_that_the_series_inherited_is_still_a_covariate(quick, shop):
+    y, X, _ = shop
+    assert quick().fit(y.rename("price"), X).covariates_ == ("price", "promo")
 
 
 def test_an_unseen_category_is_the_average_of_the_known_ones(quick, shop):
@@ -123,7 +142,7 @@ def test_a_panel_is_matched_by_id_and_keeps_its_constants(quick, make_panel):
     future = table[~is_past].drop(columns="region")
     forecast = forecaster.predict(future.sample(frac=1, random_state=0))
     np.testing.assert_allclose(forecast["forecast"], future["y"], atol=0.5)
-    with pytest.raises(ValueError, match='2024-03-26 in "s01"'):
+    with pytest.raises(ValueError, match=r'2024-03-26 in "s01".*ids='):
         forecaster.predict(future[future["unique_id"] != "s01"])
 
 
@@ -141,6 +160,12 @@ def test_updates_bring_covariates(quick, shop):
     y, X, truth = shop
     forecaster = quick(10).fit(y.iloc[:200], X.iloc[:200]).update(y.iloc[200:], X.iloc[200:])
     np.testing.assert_allclose(forecaster.predict()["forecast"], truth, atol=2)
+
+
+def test_an_update_may_bring_covariates_alone(quick, shop):
+    y, X, _ = shop
+    forecaster = quick(10).fit(y, X.iloc[:260]).update(X=X.iloc[260:])
+    assert_frame_equal(forecaster.predict(), quick(10).fit(y, X).predict())
 
 
 def test_arrays_without_dates_continue_by_step(quick, shop):

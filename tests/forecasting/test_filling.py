@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
@@ -33,6 +34,8 @@ def test_a_long_table_keeps_its_order_index_and_other_columns(make_panel):
         lambda table: table.assign(ds=table["ds"].astype(str)),
         lambda table: table.set_index(["unique_id", "ds"]),
         lambda table: table.set_index("ds"),
+        lambda table: table.set_index(["ds", "unique_id"], drop=False),
+        lambda table: table.astype({"ds": "date32[pyarrow]"}),
         lambda table: table.pivot(index="ds", columns="unique_id", values="y"),
     ],
 )
@@ -58,6 +61,19 @@ def test_polars_comes_back_as_polars(make_panel):
     assert filled.drop("y", "note").equals(table.drop("y", "note"))
     assert filled["note"].null_count() == 1
     np.testing.assert_allclose(filled["y"], table["y"], atol=2)
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.table])
+def test_added_rows_write_their_times_as_text_if_the_others_do(make_panel, convert):
+    table = make_panel([60, 60]).astype({"ds": str})
+    filled = fill_gaps(convert(table.drop(9).reset_index(drop=True)))
+    assert_frame_equal(filled.to_pandas(), table, atol=2)
+
+
+def test_other_levels_of_the_index_stay(make_panel):
+    table = make_panel([60, 60]).assign(region="north").set_index(["region", "unique_id", "ds"])
+    filled = fill_gaps(table.drop(table.index[9]))
+    assert filled.index.delete(9).equals(table.index.delete(9))
 
 
 def test_closed_days_are_left_alone(inputs_folder):

@@ -188,6 +188,25 @@ def test_a_forged_file_gets_no_further_than_an_error(path, model, cause):
         skly.load(path)
 
 
+@settings(max_examples=100)
+@given(st.integers(0, 10**6), st.integers(0, 10**6), st.binary(max_size=16))
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_any_forged_array_loads_or_is_refused(path, which, position, noise):
+    content = members()
+    name = [name for name in content if name.startswith("data/")][which % (len(content) - 2)]
+    at = position % (len(content[name]) + 1)
+    forge(path, content | {name: content[name][:at] + noise + content[name][at + len(noise) :]})
+    assert_loads_or_is_refused(path)
+
+
+def assert_loads_or_is_refused(path):
+    try:
+        outcome = skly.load(path)
+    except ValueError as error:
+        outcome = str(error)
+    assert isinstance(outcome, skly.Forecaster) or "sales.skly" in outcome
+
+
 def replace_node(node, countdown, value):
     """Replace one node of a JSON tree, counting depth first."""
     countdown[0] -= 1
@@ -208,8 +227,4 @@ def test_any_forged_entry_loads_or_is_refused(path, position, value):
     model = replace_node(json.loads(content["model.json"]), count, None)
     model = replace_node(model, [1 + position % -count[0]], value)
     forge(path, content | {"model.json": json.dumps(model)})
-    try:
-        outcome = skly.load(path)
-    except ValueError as error:
-        outcome = str(error)
-    assert isinstance(outcome, skly.Forecaster) or "sales.skly" in outcome
+    assert_loads_or_is_refused(path)

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
-from skly import DataNotice, Forecaster
+from skly import DataNotice, Forecaster, load
 
 DAYS = pd.date_range("2024-01-01", periods=40)
 SERIES = pd.Series(np.sin(np.arange(40.0)), DAYS, name="sales")
@@ -49,6 +50,46 @@ def test_wide_long_and_indexed_tables_agree(quick, make_panel):
         table.assign(ds=table["ds"].dt.strftime("%Y-%m-%d")),
     ):
         assert_frame_equal(quick().fit(other).predict(), expected, check_dtype=False)
+
+
+def in_arrow(table):
+    return table.convert_dtypes(dtype_backend="pyarrow")
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pd.DataFrame.convert_dtypes,
+        in_arrow,
+        lambda table: table.astype(object),
+        lambda table: table.astype(dict.fromkeys(["unique_id", "ds", "promo"], "category")),
+        lambda table: in_arrow(table).set_index("ds").rename_axis(None),
+        lambda table: in_arrow(table).set_index(["ds", "unique_id"]).rename_axis([None, None]),
+        lambda table: pa.table(table.astype({"promo": "category"})).to_pandas(
+            types_mapper=pd.ArrowDtype
+        ),
+    ],
+)
+def test_any_dtypes_give_one_forecast_also_saved_and_updated(quick, make_panel, tmp_path, convert):
+    X = make_panel([60, 60]).assign(promo=np.random.default_rng(0).choice(["a", "b"], 120))
+    table = X[X["ds"] < "2024-02-25"]
+    forecaster = quick().fit(convert(table), convert(X))
+    forecast = forecaster.predict()
+    assert forecast.to_numpy().tolist() == quick().fit(table, X).predict().to_numpy().tolist()
+    forecaster.save(tmp_path / "model.skly")
+    assert_frame_equal(load(tmp_path / "model.skly").update(convert(table)).predict(), forecast)
+
+
+def test_a_misspelt_time_column_is_not_replaced_by_the_row_order(quick):
+    newest_first = pd.DataFrame({"year": range(2020, 1990, -1), "sales": range(30)})
+    with pytest.raises(ValueError, match=r'no column "yr".*"year"'):
+        quick(time_col="yr", target_col="sales").fit(newest_first)
+
+
+def test_a_result_shares_nothing_with_the_next(quick):
+    forecaster = quick().fit(SERIES)
+    forecaster.predict().columns.name = "changed"
+    assert forecaster.predict().columns.name is None
 
 
 def test_categorical_ids_come_back_without_the_unused_ones(quick, make_panel):
@@ -132,6 +173,8 @@ def test_one_seed_gives_one_result_at_any_n_jobs(make_panel):
         (SERIES.set_axis(DAYS.strftime("%d/%m/%Y")), "01/01/2024.*to_datetime"),
         (SERIES.set_axis(np.arange(40) / 3), "whole number"),
         (SERIES.rename_axis("day").reset_index(), "time_col="),
+        (pd.DataFrame({"day": DAYS.date, "sales": 1.0}), "time_col="),
+        (pd.DataFrame({"day": DAYS.astype(str), "sales": 1.0}), "time_col="),
         (pd.DataFrame({"unique_id": 1, "ds": DAYS, "a": 1.0, "b": 2.0}), "target_col="),
         (pd.DataFrame({"unique_id": ["a", None], "ds": DAYS[:2], "y": 1.0}), "Row 1 has no id"),
         (np.zeros((4, 4, 4)), "3 dimensions"),
@@ -149,7 +192,7 @@ def test_bad_data_is_refused_by_cause_and_place(quick, data, message):
         *({"horizon": horizon} for horizon in (0, -1, 2.5, 10**9, True)),
         *({"season": season} for season in (0, "weekly", [7, 10**9])),
         *({"n_lags": 10**9}, {"strategy": "both"}, {"point": 1}, {"absent": None}),
-        *({"n_jobs": 0}, {"regressor": "ridge"}),
+        *({"n_jobs": 0}, {"regressor": "ridge"}, {"random_state": -1}),
     ],
     ids=str,
 )

@@ -3,6 +3,8 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from skly import DataNotice
@@ -29,6 +31,18 @@ def test_new_rows_move_the_forecast_without_training(forecaster, table):
     assert_frame_equal(
         forecaster.update(new).update(table).update(new[:0]).predict(), once, check_exact=True
     )
+
+
+@given(st.lists(st.integers(1, 50), min_size=1, max_size=4), st.integers(2, 5), st.integers(0, 99))
+def test_any_batches_in_any_order_equal_one_update(quick, make_panel, lengths, n_batches, seed):
+    table = make_panel([60, *lengths])
+    at_once, in_batches = (quick().fit(table[:40]) for _ in range(2))
+    shuffled = table.sample(frac=1, random_state=seed)
+    with warnings.catch_warnings(action="ignore", category=DataNotice):
+        at_once.update(table)
+        for number in range(n_batches):
+            in_batches.update(shuffled[number::n_batches])
+    assert_frame_equal(in_batches.predict(), at_once.predict(), check_exact=True)
 
 
 def test_a_new_id_joins_and_the_others_stay(forecaster, table):

@@ -123,22 +123,30 @@ class Calendar:
         self, axis: Axis, seats: Seats, series: Ints, ticks: Ints, steps: Ints, horizon: int
     ) -> tuple[Ints, Ints]:
         """The next open times after some rows, and how many steps ahead of its row each is."""
-        series, steps = series[:, None], steps[:, None]
-        ahead = np.arange(1, self._steps_to_search(axis, seats, horizon) + 1)
-        grid = self.grid
-        if isinstance(grid, Even) and grid.slots is None and self.repeats_hours(axis):
-            # Real time runs evenly, while the local clock repeats or skips an hour of steps.
-            times = ticks[:, None] + ahead * grid.step
-            wall = axis.to_wall(times)
-            later = grid.beats(wall, seats.anchors[series])
-            is_open, ahead = self._is_open(seats, series, later, wall), np.maximum(later - steps, 1)
-        else:
-            times, is_open = self.times(axis, seats, series, steps + ahead)
-            ahead = np.broadcast_to(ahead, times.shape)
-        if times.shape[1] == horizon:
+        series, ticks, steps, count = series[:, None], ticks[:, None], steps[:, None], horizon
+        while True:
+            times, ahead, is_open = self._following(axis, seats, series, ticks, steps, count)
+            if is_open.sum(axis=1).min() >= horizon:
+                break
+            count *= 2
+        if count == horizon:
             return times, ahead
         chosen = np.argsort(~is_open, axis=1, kind="stable")[:, :horizon]
         return np.take_along_axis(times, chosen, 1), np.take_along_axis(ahead, chosen, 1)
+
+    def _following(
+        self, axis: Axis, seats: Seats, series: Ints, ticks: Ints, steps: Ints, count: int
+    ) -> tuple[Ints, Ints, Mask]:
+        """The next `count` times, how many steps ahead each is, and whether it is open."""
+        ahead, grid = np.arange(1, count + 1), self.grid
+        if isinstance(grid, Even) and grid.slots is None and self.repeats_hours(axis):
+            # Real time runs evenly, while the local clock repeats or skips an hour of steps.
+            times = ticks + ahead * grid.step
+            wall = axis.to_wall(times)
+            later = grid.beats(wall, seats.anchors[series])
+            return times, np.maximum(later - steps, 1), self._is_open(seats, series, later, wall)
+        times, is_open = self.times(axis, seats, series, steps + ahead)
+        return times, np.broadcast_to(ahead, times.shape), is_open
 
     def _is_open(self, seats: Seats, series: Ints, steps: Ints, wall: Ints) -> Mask:
         is_open = np.ones(steps.shape, dtype=bool)
@@ -147,12 +155,3 @@ class Calendar:
         if seats.is_open is not None:
             is_open &= seats.is_open[series, steps % self.steps_per_week]
         return is_open
-
-    def _steps_to_search(self, axis: Axis, seats: Seats, horizon: int) -> int:
-        """Enough steps to hold `horizon` open ones."""
-        count = horizon + len(self.holidays) * self.steps_per_day
-        if self.repeats_hours(axis):
-            count += (1 + horizon // max(self.steps_per_week, 1)) * (self.steps_per_day // 2 + 1)
-        if seats.is_open is None:
-            return count
-        return (count // int(seats.is_open.sum(axis=1).min()) + 1) * self.steps_per_week

@@ -44,13 +44,23 @@ def infer_calendar(rows: Rows, freq: Any, absent: Absent) -> Calendar:
             f"One row, {rows.place_of(0)}, shows no spacing. Give at least two, or set the "
             "index's freq."
         )
-    is_local = _follows_local_clock(rows, wall)
+    is_local = _follows_local_clock(rows, wall, freq)
     wall = wall if is_local else rows.ticks
     grid = _infer_grid(wall, rows.bounds)
     calendar = Calendar(grid, absent, is_local=is_local, holidays=_holidays(freq))
     if isinstance(grid, Even) and grid.beats_per_day and (absent != "zero" or freq is not None):
         return _with_opening_times(calendar, grid, wall, rows)
     return calendar
+
+
+def with_clock_of(rows: Rows, calendar: Calendar) -> Calendar:
+    """Let the rows after a first clock change tell which clock their hours keep."""
+    grid = calendar.grid
+    is_hours = isinstance(grid, Even) and grid.slots is None and HOUR <= grid.step < DAY
+    if not is_hours or not rows.axis.changes_clock:
+        return calendar
+    local, real = _divisors(rows, rows.axis.to_wall(rows.ticks))
+    return calendar if local == real else replace(calendar, is_local=local > real)
 
 
 def _is_inferable(freq: Any, rows: Rows) -> bool:
@@ -91,12 +101,22 @@ def _continued(rows: Rows, freq: Any) -> Rows:
     return Rows(rows.ids[:1], np.array([0, len(ticks)]), rows.axis, ticks, np.zeros(len(ticks)))
 
 
-def _follows_local_clock(rows: Rows, wall: Ints) -> bool:
+def _follows_local_clock(rows: Rows, wall: Ints, freq: Any) -> bool:
     """Not if only real time runs evenly, or if steps are too short for a daily pattern."""
     if not rows.axis.changes_clock:
         return True
+    local, real = _divisors(rows, wall)
+    if local == real and HOUR < local < DAY:
+        # No clock change has told yet. pandas counts hours in real time, and so do UTC's stamps.
+        is_real = isinstance(freq, pd.offsets.Tick) or rows.ticks[-1] % real == 0 < wall[-1] % real
+        return not is_real
+    return local >= max(real, MINUTE)
+
+
+def _divisors(rows: Rows, wall: Ints) -> tuple[int, int]:
+    """What divides all gaps on the local clock, and what in real time."""
     local, real = (np.gcd.reduce(inner_differences(t, rows.bounds)) for t in (wall, rows.ticks))
-    return bool(local >= real and local >= MINUTE)
+    return int(local), int(real)
 
 
 def _infer_grid(wall: Ints, bounds: Ints) -> Grid:
@@ -153,9 +173,9 @@ def _with_opening_times(calendar: Calendar, grid: Even, wall: Ints, rows: Rows) 
     opening = read_opening(beats, bounds, is_known, per_day)
     voters = opening.is_sure if opening.is_sure.any() else lengths == lengths.max()
     usual: Mask = opening.is_open[voters].mean(axis=0) >= 0.5
-    usual = usual if usual.any() else opening.is_open[voters].any(axis=0)
-    ever = opening.or_else(usual).any(axis=0).reshape(7, per_day)
+    usual = usual if usual.any() else opening.is_open[voters].max(axis=0)
+    ever = opening.or_else(usual).max(axis=0).reshape(7, per_day)
     # Every open day gets the same hours, or the daily pattern would slip.
-    slots = np.flatnonzero(ever.any(axis=1)[:, None] & ever.any(axis=0))
+    slots = np.flatnonzero(np.outer(ever.any(axis=1), ever.any(axis=0)))
     grid = grid if len(slots) == ever.size else replace(grid, slots=slots)
     return replace(calendar, grid=grid, usual_opening=usual)

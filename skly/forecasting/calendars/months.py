@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skly.forecasting.arrays import Ints, inner_differences, last_few
 from skly.forecasting.axis import DAY
@@ -107,7 +108,8 @@ def _month_of(days: Ints) -> Ints:
 def _convert(counts: Ints, unit: str, new_unit: str) -> Ints:
     low, high = counts.min(), counts.max()
     if high - low < counts.size // 2:  # a panel has the same few dates many times
-        return _convert(np.arange(low, high + 1), unit, new_unit)[counts - low]
+        converted: Ints = _convert(np.arange(low, high + 1), unit, new_unit)[counts - low]
+        return converted
     return counts.astype(f"M8[{unit}]").astype(f"M8[{new_unit}]").view(np.int64)
 
 
@@ -117,11 +119,11 @@ def _day_of(months: Ints, rules: Ints) -> Ints:
     return moved
 
 
-def _count_matches(days: Ints, bounds: Ints) -> Ints:
+def _count_matches(days: Ints, bounds: Ints) -> NDArray[np.uint8]:
     """For each series and rule, how many of its latest dates the rule gives."""
     distinct, which = np.unique(days[last_few(bounds, _EVIDENCE)], return_inverse=True)
     gives = _day_of(_month_of(distinct)[:, None], np.arange(len(_RULES))) == distinct[:, None]
     counts = np.zeros((len(bounds) - 1, len(_RULES)), dtype=np.uint8)
     for column in which.reshape(-1, _EVIDENCE).T:
         counts += gives[column]
-    return counts  # type: ignore[return-value]
+    return counts

@@ -61,13 +61,12 @@ def _is_rare(counts: Ints, chances: Ints) -> Mask:
     is_rare = rates <= _RARE * rates.max(axis=1, keepdims=True)
     rows, room = ((~is_rare * each).sum(axis=1, keepdims=True) for each in (counts, chances))
     absence = 1 - np.minimum(rows / np.maximum(room, 1), 1)
-    is_steady: Mask = (chances >= 2) & (absence ** np.maximum(chances - counts, 0) < _CHANCE)
-    return is_steady & is_rare
+    is_steady = (chances >= 2) & (absence ** np.maximum(chances - counts, 0) < _CHANCE)
+    return np.asarray(is_steady & is_rare)
 
 
 def _skips_weekend(counts: Ints, chances: Ints) -> Mask:
     """One weekend without rows is enough, if each of the five weekdays has some."""
-    has_rows = counts.any(axis=2)
+    has_rows = counts.sum(axis=2) > 0
     spans_weekend = chances[:, 5:].all(axis=(1, 2))
-    skips: Mask = spans_weekend & has_rows[:, :5].all(axis=1) & ~has_rows[:, 5:].any(axis=1)
-    return skips
+    return np.asarray(spans_weekend & has_rows[:, :5].all(axis=1) & ~has_rows[:, 5:].any(axis=1))

@@ -18,6 +18,7 @@ from skly.forecasting.saving.classes import allowed_classes, fields_of, name_of
 from skly.forecasting.saving.regressors import dump_regressor, load_regressor
 
 _DTYPES = re.compile(r"[<>|](b1|[iu][1248]|f[248]|M8\[(s|ms|us|ns)\])")
+_ID_DTYPES = re.compile(r"object|string|boolean|(U?Int|Float)\d+")  # which pandas does not infer
 
 
 class Encoder:
@@ -54,6 +55,8 @@ class Encoder:
                 return {"objects": self.encode(value.tolist())}
             case np.random.RandomState():
                 return {"random": self.encode(value.get_state())}
+            case pd.Index() if _ID_DTYPES.fullmatch(value.dtype.name):
+                return {"typed": [self.encode(value.to_numpy()), value.dtype.name]}
             case pd.Index():
                 return {"index": self.encode(value.to_numpy())}
             case dt.date() if type(value) is dt.date:
@@ -108,6 +111,8 @@ class Decoder:
                 return random
             case "index":
                 return pd.Index(self.decode(content))
+            case "typed" if _ID_DTYPES.fullmatch(content[1]):
+                return pd.Index(self.decode(content[0]), dtype=content[1])
             case "date":
                 return dt.date.fromisoformat(content)
             case "zone":

@@ -9,7 +9,7 @@ import pandas as pd
 from skly.forecasting.arrays import Floats, Ints
 from skly.forecasting.axis import Axis
 from skly.forecasting.limits import MAX_CATEGORIES, MAX_COVARIATES
-from skly.forecasting.notices import quoted
+from skly.forecasting.notices import notify, quoted
 from skly.forecasting.rows import Rows, sort_rows
 from skly.forecasting.tables.layout import Columns, Layout
 from skly.forecasting.tables.reading import Source, as_source, read_ids, read_numbers
@@ -56,16 +56,19 @@ def read_covariates(
         if times is frame.index and not source.has_index and first_tick is not None:
             ticks += first_tick
         series.axis.joined(axis, "X")
-        if only is None:
-            names = [name for name in names if not _is_target(frame[name], ticks, series)]
+    owners, owner_ids = (np.zeros_like(ticks), pd.Index(["X"])) if ids is None else read_ids(ids)
+    if only is None and times is not None:
+        own = owners if ids is None else series.ids.get_indexer(owner_ids)[owners]
+        is_wide = ids is None and len(series.ids) > 1
+        copies = _copies_of_target(frame[names], series, None if is_wide else own, ticks)
+        what = "column of X equals the target|columns of X equal the target"
+        notify(len(copies), what, map(quoted, copies), "It would leak, so it is not used.")
+        names = [name for name in names if name not in copies]
     if only is None and not 0 < len(names) <= MAX_COVARIATES:
         raise ValueError(
             f"X has {len(names):,} columns besides the ids, the times and the target. "
             f"Give from 1 to {MAX_COVARIATES:,}."
         )
-    owners, owner_ids = (np.zeros_like(ticks), pd.Index(["X"]))
-    if ids is not None:
-        owners, owner_ids = read_ids(ids)
     names = sorted(names, key=str)
     read = [_read_column(frame[name]) for name in names]
     values = np.column_stack([np.empty((len(frame), 0)), *(column for column, _ in read)])
@@ -74,13 +77,31 @@ def read_covariates(
     return Covariates(rows, ids is not None, times is not None, titles, tuple(k for _, k in read))
 
 
-def _is_target(column: pd.Series, ticks: Ints, series: Rows) -> bool:
-    """Whether a column is one of the series itself. A name alone is too easily inherited."""
-    if column.name not in series.ids or column.dtype.kind not in "fiu":
+def _copies_of_target(
+    frame: pd.DataFrame, series: Rows, own: Ints | None, ticks: Ints
+) -> list[Any]:
+    """The columns that hold the values to forecast. A name alone is too easily inherited.
+
+    `own` is the series of each row. Without it, a column is compared with the series of its name.
+    """
+    if own is not None:
+        values = series.values_at(own, ticks)
+        return [name for name, column in frame.items() if _is_copy(column, values)]
+    numbers = series.ids.get_indexer(frame.columns)
+    return [
+        name
+        for name, number in zip(frame.columns, numbers, strict=True)
+        if _is_copy(frame[name], series.values_at(np.full(len(ticks), number), ticks))
+    ]
+
+
+def _is_copy(column: pd.Series, values: Floats) -> bool:
+    """Two constants are none: they may agree by chance, as no sales and no promotion do."""
+    if column.dtype.kind not in "fiu":
         return False
-    own = series.values_at(np.full(len(ticks), series.ids.get_loc(column.name)), ticks)
-    differences = np.abs(column.to_numpy(np.float64, na_value=np.nan) - own)
-    return bool((differences == 0).any() and not (differences > 0).any())
+    differences = np.abs(column.to_numpy(np.float64, na_value=np.nan) - values)
+    same = values[differences == 0]
+    return bool(len(same) and np.ptp(same) > 0 and not (differences > 0).any())
 
 
 def _find_keys(source: Source, keys: Columns, layout: Layout, series: Rows) -> tuple[Any, Any]:
@@ -104,7 +125,8 @@ def _find_keys(source: Source, keys: Columns, layout: Layout, series: Rows) -> t
 
 
 def _read_column(column: pd.Series) -> tuple[Floats, tuple[str, ...] | None]:
-    kind = pd.api.types.infer_dtype(column)
+    is_dictionary = column.dtype.name.startswith("dictionary")  # Arrow's categories
+    kind = "categorical" if is_dictionary else pd.api.types.infer_dtype(column)
     if kind in ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta"):
         raise ValueError(
             f"The column {quoted(column.name)} of X holds times. Turn it into numbers or "

@@ -7,38 +7,33 @@ import pandas as pd
 
 from skly.forecasting.arrays import Floats, Ints, owners
 from skly.forecasting.rows import Rows
-from skly.forecasting.tables.layout import Columns
-from skly.forecasting.tables.reading import Source, as_source, find_roles, read_ids
+from skly.forecasting.tables.reading import Keys
+
+Added = list[tuple[Any, pd.Index]]
+"""The table's times and ids, each with those of the rows to add."""
 
 
-def write_filled(data: Any, columns: Columns, given: Rows, filled: Rows) -> Any:
+def write_filled(data: Any, keys: Keys, given: Rows, filled: Rows) -> Any:
     """Rows keep their order, unless absent ones are added: then they are sorted."""
-    source = as_source(data, columns, "The data")
-    ids, times, targets = find_roles(source, columns)
-    times = source.frame.index if times is None else times
-    ticks = source.read_times(times, "the times")[1]
-    series = np.zeros(len(ticks), dtype=np.int64) if ids is None else read_ids(ids)[0]
-
-    new_series, new_ticks = _added_rows(given, filled, ticks if ids is None else None)
+    series, ticks, targets, is_wide = keys.series, keys.ticks, keys.targets, keys.ids is None
+    new_series, new_ticks = _added_rows(given, filled, ticks if is_wide else None)
     order = None
     if len(new_ticks):
         series, ticks = np.append(series, new_series), np.append(ticks, new_ticks)
         order = np.lexsort((ticks, series))
         series, ticks = series[order], ticks[order]
-    if ids is None:
+    if is_wide:
         series = np.repeat(filled.ids.get_indexer(targets), len(ticks))
         ticks = np.tile(ticks, len(targets))
     values = filled.values_at(series, ticks).reshape(len(targets), -1)
 
-    new_keys = {times.name: filled.axis.index(new_ticks)}
-    if ids is not None:
-        new_keys = {ids.name: filled.ids[new_series], **new_keys}
-    if source.library != "pandas":
-        return _fill_foreign(data, source, new_keys, order, dict(zip(targets, values, strict=True)))
-    frame = source.frame
-    if order is not None:
-        frame = _with_rows(frame, (ids, times), (filled.ids[new_series], new_keys[times.name]))
-        frame = _in_order(frame, order, renumber=times.name in frame.columns)
+    added = [(keys.times, _written_like(keys.times, filled.axis.index(new_ticks)))]
+    if not is_wide:
+        added.append((keys.ids, filled.ids[new_series]))
+    if keys.source.library != "pandas":
+        return _fill_foreign(data, keys, added, order, values)
+    frame = keys.source.frame
+    frame = frame if order is None else _with_rows(frame, added, order)
     frame = _with_values(frame, targets, values)
     if isinstance(data, pd.Series):
         return frame.iloc[:, 0].rename(data.name)
@@ -57,36 +52,37 @@ def _added_rows(given: Rows, filled: Rows, wide_ticks: Ints | None) -> tuple[Int
     return np.zeros_like(ticks), ticks
 
 
-def _with_rows(frame: pd.DataFrame, keys: tuple[Any, Any], new: tuple[Any, Any]) -> pd.DataFrame:
-    """Append rows that have only their id and time, wherever the frame keeps those."""
-    longer = frame.reset_index(drop=True).reindex(range(len(frame) + len(new[1])))
-    levels = []
-    for key, added in zip(keys, new, strict=True):
-        if key is None:
-            continue
-        whole = _extended(pd.Index(key), added)
-        if key.name in frame.columns:
-            longer[key.name] = whole
-        else:
-            levels.append(whole)
-    if len(levels) == 2 and not levels[0][: len(frame)].equals(frame.index.get_level_values(0)):
-        levels.reverse()
-    return longer.set_index(levels) if levels else longer
+def _written_like(old: Any, times: pd.Index) -> pd.Index:
+    """New times as dates or as text, if the old ones are."""
+    kind = pd.Index(pd.Index(old)[:1].tolist()).inferred_type
+    return (
+        pd.Index(times.date) if kind == "date" else times.astype(str) if kind == "string" else times
+    )
 
 
-def _extended(key: pd.Index, added: pd.Index) -> pd.Index:
-    if key.inferred_type == "date":
-        added = pd.Index(added.date)
-    elif key.inferred_type == "string":
-        added = added.astype(str)
-    whole = key.append(added).rename(key.name)
-    is_kept = isinstance(key.dtype, pd.CategoricalDtype) and added.isin(key.categories).all()
-    return whole.astype(key.dtype) if is_kept or key.dtype.kind in "iu" else whole
+def _with_rows(frame: pd.DataFrame, added: Added, order: Ints) -> pd.DataFrame:
+    """Add rows that have only their id and time, wherever the frame keeps those."""
+    longer = frame.reset_index(drop=True).reindex(range(len(order)))
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    index = [pd.Index(pd.Series(level).reindex(longer.index)) for level in levels]
+    is_row_count = frame.index.names == [None]
+    for key, new in added:
+        old = pd.Index(key)
+        whole = _extended(old, new)
+        if old.name in frame.columns:
+            longer[old.name] = whole
+        for number, level in enumerate(levels):
+            if level.name == old.name and level.equals(old):
+                index[number], is_row_count = whole, False
+    longer = longer.set_index(index).take(order)
+    return longer.reset_index(drop=True) if is_row_count else longer
 
 
-def _in_order(frame: pd.DataFrame, order: Ints, renumber: bool) -> pd.DataFrame:
-    frame = frame.take(order)
-    return frame.reset_index(drop=True) if renumber and frame.index.name is None else frame
+def _extended(old: pd.Index, new: pd.Index) -> pd.Index:
+    whole = old.append(new).rename(old.name)
+    if isinstance(old.dtype, pd.CategoricalDtype) and not new.isin(old.categories).all():
+        return whole.astype("category")
+    return whole.astype(old.dtype)
 
 
 def _with_values(frame: pd.DataFrame, targets: pd.Index, values: Floats) -> pd.DataFrame:
@@ -100,24 +96,10 @@ def _with_values(frame: pd.DataFrame, targets: pd.Index, values: Floats) -> pd.D
     return pd.concat([kept, filled], axis=1)[frame.columns].rename_axis(columns=frame.columns.name)
 
 
-def _fill_foreign(
-    data: Any,
-    source: Source,
-    new_keys: dict[Any, Any],
-    order: Ints | None,
-    values: dict[Any, Floats],
-) -> Any:
-    from skly.forecasting.tables.foreign import from_pandas, nw, wrap
+def _fill_foreign(data: Any, keys: Keys, added: Added, order: Ints | None, values: Floats) -> Any:
+    from skly.forecasting.tables import foreign
 
-    frame = wrap(data)
-    filled = from_pandas(values, source.library).with_columns(nw.all().fill_nan(None))
-    if isinstance(frame, nw.Series):
-        return filled[filled.columns[0]].alias(frame.name).to_native()
+    frame = foreign.wrap(data)
     if order is not None:
-        added = from_pandas(new_keys, source.library, source.date_columns)
-        added = added.with_columns(nw.col(name).cast(frame.schema[name]) for name in new_keys)
-        frame = nw.concat([frame, added], how="diagonal")[order]
-    floats = {name: dtype for name, dtype in frame.schema.items() if dtype.is_float()}
-    return frame.with_columns(
-        filled[name].cast(floats.get(name, nw.Float64)) for name in values
-    ).to_native()
+        frame = foreign.with_rows(frame, {key.name: new for key, new in added}, order)
+    return foreign.with_values(frame, dict(zip(keys.targets, values, strict=True))).to_native()

@@ -7,6 +7,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 
+from skly.forecasting.arrays import Floats, Ints
+
 
 def wrap(data: Any) -> Any:
     """The narwhals frame or series around a foreign table, or None for anything else."""
@@ -16,12 +18,16 @@ def wrap(data: Any) -> Any:
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
 
 
+def date_columns(frame: Any) -> tuple[str, ...]:
+    return tuple(name for name, dtype in frame.schema.items() if dtype == nw.Date)
+
+
 def to_pandas(frame: Any, names: Collection[str]) -> pd.DataFrame:
     """Convert some columns, with no need of pyarrow."""
-    return pd.DataFrame({name: column_to_pandas(frame[name]) for name in names}, copy=False)
+    return pd.DataFrame({name: _column_to_pandas(frame[name]) for name in names}, copy=False)
 
 
-def column_to_pandas(column: Any) -> Any:
+def _column_to_pandas(column: Any) -> Any:
     dtype = column.dtype
     if dtype in (nw.String, nw.Categorical, nw.Enum):
         # Codes, since millions of Python strings would dwarf the table.
@@ -53,3 +59,20 @@ def from_pandas(columns: dict[Any, Any], library: str, dates: Collection[Any] = 
             column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
         converted[name] = column.cast(nw.Date) if name in dates else column
     return nw.from_dict(converted, backend=backend)
+
+
+def with_rows(frame: Any, keys: dict[Any, Any], order: Ints) -> Any:
+    """Add rows that have only their id and time."""
+    new = from_pandas(keys, str(frame.implementation))
+    # Both are cast, since Arrow has several types of text under one name.
+    casts = [nw.col(name).cast(frame.schema[name]) for name in keys]
+    return nw.concat([frame.with_columns(casts), new.with_columns(casts)], how="diagonal")[order]
+
+
+def with_values(frame: Any, values: dict[Any, Floats]) -> Any:
+    """Replace columns, or a whole series, with nulls for NaN. Floats keep their precision."""
+    filled = from_pandas(values, str(frame.implementation)).with_columns(nw.all().fill_nan(None))
+    if isinstance(frame, nw.Series):
+        return filled[filled.columns[0]].alias(frame.name)
+    floats = {name: dtype for name, dtype in frame.schema.items() if dtype.is_float()}
+    return frame.with_columns(filled[name].cast(floats.get(name, nw.Float64)) for name in values)

@@ -1,5 +1,7 @@
 """Reading a series, an array, a wide table or a long table into rows."""
 
+import re
+from collections.abc import Sized
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,6 +15,7 @@ from skly.forecasting.rows import Rows, sort_rows
 from skly.forecasting.tables.layout import Columns, Layout, Table
 
 _LEAST_OVERLAP = 3  # rows
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d{4}-\d\d$")
 
 
 class Source(NamedTuple):
@@ -51,8 +54,29 @@ class Source(NamedTuple):
         return replace(axis, kind="date") if times.name in self.date_columns else axis, ticks
 
 
+class Keys(NamedTuple):
+    """Which series and time each row of a table is about, in the table's own order."""
+
+    source: Source
+    ids: Any
+    """A column or a level of the index; None where each of the `targets` is a series."""
+    times: Any
+    targets: pd.Index
+    has_times: bool
+    series: Ints
+    """Positions among the `names`; all zero without `ids`."""
+    names: pd.Index
+    axis: Axis
+    ticks: Ints
+
+
 def is_dask(data: Any) -> bool:
     return hasattr(data, "__dask_graph__") and hasattr(data, "npartitions")
+
+
+def has_no_rows(data: Any) -> bool:
+    """Whether an update brings nothing new. A Dask table would have to be computed to tell."""
+    return data is None or (isinstance(data, Sized) and not is_dask(data) and not len(data))
 
 
 def as_source(data: Any, columns: Columns, what: str, is_target: bool = True) -> Source:
@@ -91,31 +115,42 @@ def _foreign_source(data: Any, columns: Columns, what: str, is_target: bool) -> 
     names = frame.columns
     if is_target and columns.time in names and columns.target in names:
         names = [name for name in names if name in columns]
-    dates = tuple(name for name in names if frame.schema[name] == foreign.nw.Date)
+    dates = foreign.date_columns(frame)
     return Source(foreign.to_pandas(frame, names), str(frame.implementation), False, dates)
 
 
 def read_table(data: Any, columns: Columns) -> Table:
     """Check a user's data and sort it into rows."""
+    return read_rows(read_keys(data, columns), columns)
+
+
+def read_keys(data: Any, columns: Columns) -> Keys:
     source = as_source(data, columns, "The data")
-    ids, times, targets = find_roles(source, columns)
-    frame = source.frame
+    ids, times, targets = _find_roles(source, columns)
+    index = source.frame.index
     has_times = times is not None or source.has_index
-    times = frame.index if times is None else times
+    times = index if times is None else times
+    axis, ticks = source.read_times(times, "the index" if times is index else quoted(times.name))
+    series, names = (np.zeros_like(ticks), targets) if ids is None else read_ids(ids)
+    return Keys(source, ids, times, targets, has_times, series, names, axis, ticks)
+
+
+def read_rows(keys: Keys, columns: Columns) -> Table:
+    source, ids, times, targets, has_times, series, names, axis, ticks = keys
+    frame, is_pandas = source.frame, source.library == "pandas"
     is_index = times is frame.index
-    axis, ticks = source.read_times(times, "the index" if is_index else quoted(times.name))
     time_name = times.name if times.name is not None else columns.time
     if ids is None:
-        layout = Layout(columns.id, time_name, len(targets) > 1, source.library)
-        if is_index and not layout.is_panel and source.library == "pandas":
-            layout = replace(layout, time_name=times.name)
+        is_panel = len(targets) > 1
+        if is_index and is_pandas and not is_panel:
+            time_name = times.name
+        layout = Layout(columns.id, time_name, is_panel, source.library)
         order, names = pd.factorize(targets, sort=True)
         series, ticks = np.repeat(order, len(frame)), np.tile(ticks, len(targets))
     else:
-        is_categorical = isinstance(ids.dtype, pd.CategoricalDtype) and source.library == "pandas"
+        is_categorical = is_pandas and isinstance(ids.dtype, pd.CategoricalDtype)
         id_name = columns.id if ids.name is None else ids.name
         layout = Layout(id_name, time_name, True, source.library, is_categorical)
-        series, names = read_ids(ids)
     places = Rows(names, np.zeros(0, dtype=np.int64), axis, ticks, np.zeros(0))
     values = _read_values(frame, targets, places, series)
     if len(targets) > 1 and _are_interleaved(is_known := ~np.isnan(values), len(targets)):
@@ -126,15 +161,21 @@ def read_table(data: Any, columns: Columns) -> Table:
     return Table(rows, layout, freq if freq and freq.n > 0 else None, has_times, is_named)
 
 
-def find_roles(source: Source, columns: Columns) -> tuple[Any, Any, pd.Index]:
+def _find_roles(source: Source, columns: Columns) -> tuple[Any, Any, pd.Index]:
     """The ids and the times, if there are any, and the names of the columns to forecast."""
     frame = source.frame
     if frame.empty:
         raise ValueError("The data is empty. Give at least one row with a value.")
     ids, times = source.keys(columns)
-    others = frame.columns[[name not in columns[:2] for name in frame.columns]]
+    others = frame.columns
+    if columns.id in others or columns.time in others:
+        others = others[[name not in columns[:2] for name in others]]
     listed = some(map(quoted, frame.columns), frame.shape[1])
-    if times is None and (ids is not None or frame.index.nlevels > 1 or _has_dates(frame)):
+    # Counting the rows in place of a misspelt time_col would ignore their true order.
+    is_misspelt = columns.time != "ds" and columns.target in others and len(others) > 1
+    if times is None and (
+        ids is not None or is_misspelt or frame.index.nlevels > 1 or _has_dates(frame)
+    ):
         raise ValueError(
             f"The table has no column {quoted(columns.time)} of times, only {listed}. "
             "Name it with time_col=..., or make the times the index."
@@ -160,6 +201,8 @@ def read_ids(ids: Any) -> tuple[Ints, pd.Index]:
         )
     if isinstance(names.dtype, pd.CategoricalDtype):
         names = names.astype(names.dtype.categories.dtype)
+    if isinstance(names.dtype, pd.ArrowDtype):  # so that a saved model needs no pyarrow
+        names = pd.Index(names.tolist())
     order, names = pd.factorize(names, sort=True)
     return series if (np.diff(order) == 1).all() else order[series], names
 
@@ -214,8 +257,10 @@ def _are_interleaved(is_known: Mask, n_columns: int) -> bool:
 def _holds_times(index: pd.Index) -> bool:
     if index.dtype == object and index.nlevels == 1:
         return index.inferred_type in ("date", "datetime")
-    return isinstance(index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
+    return index.dtype.kind in "mM" or isinstance(index, pd.PeriodIndex)
 
 
 def _has_dates(frame: pd.DataFrame) -> bool:
-    return any(dtype.kind == "M" or isinstance(dtype, pd.PeriodDtype) for dtype in frame.dtypes)
+    """Whether the first row has a date, of any type, among its values."""
+    first = (frame.iat[0, at] for at, dtype in enumerate(frame.dtypes) if dtype.kind not in "fiub")
+    return any(isinstance(cell, pd.Period) or _DATE.match(str(cell)) for cell in first)

@@ -1,5 +1,6 @@
 """Writing forecasts as a table of the kind that the user gave."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,11 @@ def write_table(
     """`ticks` has a row of times for each of the `ids`; `columns` are flat in the same order."""
     times = axis.index(ticks.ravel(), layout.time_name)
     if layout.library == "pandas" and not layout.is_panel:
-        return pd.DataFrame(columns, index=times, copy=False)
+        if "cutoff" in columns:
+            return pd.DataFrame(columns, index=times, copy=False)
+        # One block and a ready header take a fifth of the time, which tells on one short forecast.
+        block = np.array(list(columns.values())).T
+        return pd.DataFrame(block, times, _header(*columns).view(), copy=False)
     keys = {layout.time_name: times}
     if layout.is_panel:
         names = ids.astype("category") if layout.has_categorical_ids else ids
@@ -42,3 +47,8 @@ def write_table(
     if "actual" in columns and np.isnan(columns["actual"]).any():
         table = table.with_columns(table["actual"].fill_nan(None))
     return table.to_native()
+
+
+@lru_cache
+def _header(*names: str) -> pd.Index:
+    return pd.Index(names)
