@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from skly import datasets as datasets
     from skly import metrics as metrics
     from skly import plotting as plotting
+    from skly import scorers as scorers
     from skly import sktime as sktime
     from skly.forecasting.forecaster import Forecaster as Forecaster
     from skly.forecasting.forecaster import load as load
@@ -40,7 +41,7 @@ _HOMES = {
     "search_space": "regressors",
     "theil_scorer": "scorers",
 }
-_MODULES = ("datasets", "metrics", "plotting", "sktime")
+_MODULES = ("datasets", "metrics", "plotting", "scorers", "sktime")
 
 __all__ = list(_HOMES)
 

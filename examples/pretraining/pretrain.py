@@ -17,7 +17,7 @@ from skly.forecasting.models.pretrained.lessons import joined, lesson
 from skly.forecasting.models.pretrained.weights import WEIGHTS_FILE, write_network
 from skly.forecasting.models.quantiles import GRID
 
-HIDDEN, ROWS, RATE, BATCH = (192, 192, 192), 100_000_000, 1.5e-3, 512
+HIDDEN, ROWS, RATE, BATCH = (256, 192, 192), 120_000_000, 1.5e-3, 512
 ROWS_PER_ROUND = 200_000
 
 

@@ -40,6 +40,8 @@ def simulate(rng, n_series):
     seasons, shortest, longest, horizon, pace = draw_calendar(rng)
     middle = rng.beta(1.5, 1.5, n_series)
     lengths = np.round(shortest * (longest / shortest) ** middle).astype(np.int64)
+    newcomers = rng.random(n_series) < 0.03
+    lengths[newcomers] = rng.integers(2, shortest + 1, newcomers.sum())
     rows = np.full((n_series, longest + horizon), np.nan)
     periods = np.array(seasons, dtype=np.int64)
     for_each_series(rng, rows, longest - lengths, periods, pace)
@@ -49,7 +51,7 @@ def simulate(rng, n_series):
 @numba.njit(cache=True, nogil=True)
 def for_each_series(rng, rows, starts, periods, pace):
     for i, start in enumerate(starts):
-        rows[i, start:] = one_series(rng, rows.shape[1] - start, periods, pace)
+        rows[i, start:] = record(rng, one_series(rng, rows.shape[1] - start, periods, pace), pace)
 
 
 @numba.njit
@@ -245,3 +247,19 @@ def observe(rng, slow, fast, pace):
         if size > 0 and total[t] > 0:
             total[t] = math.ceil(size * rng.gamma(2 * total[t], 0.5))
     return total
+
+
+@numba.njit
+def record(rng, values, pace):
+    """Some series are revised only at times, some rest on zero, and some are coarsely rounded."""
+    kind = rng.random()
+    if kind < 0.01:
+        chance = between(rng, 0.03, 0.4)
+        for t in range(1, len(values)):
+            values[t] = values[t] if rng.random() < chance else values[t - 1]
+    elif kind < 0.06 and pace < 0.1:
+        return np.maximum(values - values.mean() + rng.uniform(-0.3, 1) * values.std(), 0.0)
+    elif kind > 0.94 and values.std() > 0:
+        unit = between(rng, 0.1, 1.5) * np.abs(np.diff(values)).mean()
+        return unit * np.rint(values / unit)
+    return values

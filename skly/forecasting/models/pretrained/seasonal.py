@@ -7,9 +7,9 @@ import numpy as np
 from skly._engine.compiling import jitable
 from skly.forecasting.models.histories import Floats
 
-N_SIZES, N_TRAITS = 16, 6
+N_SIZES, N_TRAITS = 18, 6
 _MEMORY, _SHORT_MEMORY = 0.92, 0.6  # the weight of a cycle, against the one after it
-_CYCLES_SHOWN = 4
+_CYCLES_SHOWN, _CYCLES_POOLED = 4, 7
 
 # The rows of a season's table. The first three have a column per phase, and the last per step.
 PROFILE, UNSHRUNK, LATELY, REST, ROWS = range(5)
@@ -134,6 +134,11 @@ def describe_phase(
     for cycle in range(_CYCLES_SHOWN):
         earlier = t - back - cycle * period
         out[10 + cycle] = table[REST, earlier] if earlier >= 0 else 0.0
-    for cycle in range(2):  # the change over this same stretch of earlier cycles
+    out[14] = table[LATELY, now]
+    out[15] = 0.0
+    for cycle in range(_CYCLES_POOLED):  # the change over this same stretch of earlier cycles
         shift = back + cycle * period
-        out[14 + cycle] = adjusted[t - shift] - adjusted[n - 1 - shift] if shift < n else 0.0
+        change = adjusted[t - shift] - adjusted[n - 1 - shift] if shift < n else 0.0
+        out[15] += change / _CYCLES_POOLED
+        if cycle < 2:
+            out[16 + cycle] = change

@@ -8,8 +8,9 @@ from skly.forecasting.models.histories import Floats
 SPANS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _LAGS, _SMOOTHING, _RECENT = 8, (0.08, 0.2, 0.5), (4, 12, 36)
 _MEANS = len(SPANS) - 2
+_LINES = _MEANS // 2
 
-N_LEVELS = _LAGS + _MEANS + len(_SMOOTHING) + 2
+N_LEVELS = _LAGS + _MEANS + _LINES + len(_SMOOTHING) + 2
 N_SLOPES = _MEANS + 2
 N_SPREADS = len(SPANS) + len(SPANS) // 2 + len(_SMOOTHING) + len(_RECENT)
 N_SHAPES = 3
@@ -26,7 +27,7 @@ def summarise(z: Floats, levels: Floats, slopes: Floats, spreads: Floats, shapes
     _measure_changes(z, drift, spreads)
     others = spreads[len(SPANS) + len(SPANS) // 2 :]
     for i, rate in enumerate(_SMOOTHING):
-        levels[_LAGS + _MEANS + i], others[i] = _smooth(z, rate, 1.5 * spreads[0])
+        levels[_LAGS + _MEANS + _LINES + i], others[i] = _smooth(z, rate, 1.5 * spreads[0])
     for i, span in enumerate(_RECENT):
         others[len(_SMOOTHING) + i] = _mean_change(z[max(n - 1 - span, 0) :], 1, drift)
 
@@ -47,8 +48,8 @@ def summarise(z: Floats, levels: Floats, slopes: Floats, spreads: Floats, shapes
 
 
 @jitable
-def _fit_lines(z: Floats, means: Floats, slopes: Floats) -> None:
-    """The least-squares line through each span of last values."""
+def _fit_lines(z: Floats, levels: Floats, slopes: Floats) -> None:
+    """The least-squares line through each span: its mean, its slope, and every other one's end."""
     total = moment = 0.0
     count = 0
     for i in range(_MEANS):
@@ -56,8 +57,9 @@ def _fit_lines(z: Floats, means: Floats, slopes: Floats) -> None:
             count += 1
             total += z[len(z) - count]
             moment += count * z[len(z) - count]
-        means[i] = total / count
+        levels[i] = total / count
         slopes[i] = 12 * (total * (count + 1) / 2 - moment) / max(count**3 - count, 1)
+        levels[_MEANS + i // 2] = levels[i] + slopes[i] * (count - 1) / 2
 
 
 @jitable
