@@ -44,10 +44,12 @@ def shipped_series():
 
 
 def competition_series(folder):
-    """The first known stretch of CATS and of the Santa Fe laser."""
+    """The first known stretch of CATS; the Santa Fe laser, without and with its test values."""
+    laser = pd.read_csv(folder / "laser.csv")["y"]
     return {
         "CATS, first 980": pd.read_csv(folder / "cats.csv")["y"][:980],
-        "Laser, first 1,000": pd.read_csv(folder / "laser.csv")["y"][:1000],
+        "Laser, first 1,000": laser[:1000],
+        "Laser, first 1,100": laser[:1100],
     }
 
 

@@ -5,8 +5,9 @@ from itertools import product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.optimize import linprog
-from scipy.special import expit, logsumexp
+from scipy.optimize import linprog, minimize
+from scipy.special import expit, huber, logsumexp
+from scipy.stats import chi2
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import StandardScaler, minmax_scale
 
@@ -65,6 +66,14 @@ def test_the_lower_layers_begin_as_the_trained_rbms(activation, curved, monkeypa
     assert_allclose(units, features if activation == "logistic" else 2 * features - 1, atol=1e-5)
 
 
+def test_each_rbm_gets_its_own_rate(curved, monkeypatch):
+    rates = []
+    monkeypatch.setattr(dbn, "train_rbm", lambda rbm, _, rate, *__: rates.append(rate) or rbm)
+    model = skly.DBNBackpropRegressor(rbm_layer_sizes=(4, 3), rbm_learning_rate=(0.1, 0.2, 0.3))
+    model.partial_fit(*curved)
+    assert rates == [0.1, 0.2]
+
+
 @pytest.mark.parametrize("model", [skly.DBNBackpropRegressor, skly.DBNSGARegressor])
 def test_a_belief_network_alone_learns_what_ridge_cannot(model, curved):
     X, y = curved
@@ -98,6 +107,18 @@ def test_a_shared_radius_reaches_the_minimax_fit(n_rows, n_features, linear_base
     assert model.radius_curve_[-1] * model.units_.targets.unit[0] == pytest.approx(least, rel=0.01)
 
 
+def test_a_radius_for_each_window_gives_hubers_fit():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = X @ [1, -2] + rng.exponential(size=200) ** 2
+    best = minimize(lambda w: huber(0.3, X @ w[:2] + w[2] - y).mean(), np.zeros(3)).x
+    model = skly.LyapunovMLPRegressor((), nu=0.6, k=2, solver="lbfgs", alpha=0, tol=1e-8)
+    model.set_params(scaling=None, early_stopping=False).fit(X, y)
+    assert_allclose(model.predict(X), X @ best[:2] + best[2], atol=1e-3)
+    radii = np.maximum(np.abs(model.predict(X) - y) - 0.3, 0)
+    assert model.radius_curve_[-1] == pytest.approx(radii.mean())
+
+
 @pytest.mark.parametrize("model", [skly.BackpropMLPRegressor, skly.LyapunovMLPRegressor])
 def test_a_weight_gives_the_steps_of_repeated_rows(model, curved):
     (X, y), counts = curved, np.arange(400) % 4
@@ -106,6 +127,14 @@ def test_a_weight_gives_the_steps_of_repeated_rows(model, curved):
     weighted = model.set_params(**options).fit(X, y, counts).predict(X)
     repeated = model.fit(X.repeat(counts, axis=0), y.repeat(counts)).predict(X)
     assert_allclose(weighted, repeated, atol=1e-9)
+
+
+def test_rows_without_weight_change_nothing(network, curved):
+    X, y = curved
+    model = network(max_iter=5, linear_base=False, random_state=0)
+    spoiled = np.r_[y[:300], np.full(100, 1e6)]
+    weighted = model.fit(X, spoiled, np.arange(400) < 300).predict(X)
+    assert_allclose(weighted, model.fit(X[:300], y[:300]).predict(X))
 
 
 @pytest.mark.parametrize("weights", [np.ones(80), 1.0 + np.arange(80) % 5])
@@ -131,6 +160,33 @@ def test_a_quantile_leaves_its_share_of_rows_below(loss, quantile, share, linear
     model = skly.BackpropMLPRegressor((8,), loss=loss, quantile=quantile, random_state=0)
     model.set_params(linear_base=linear_base).fit(X[:1500], y[:1500])
     assert (y < model.predict(X))[1500:].mean() == pytest.approx(share, abs=0.04)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_the_policy_moves_to_the_rows_that_weigh_more(side):
+    X, y = np.zeros((400, 1)), np.tile([-1.0, 1.0], 200)
+    model = skly.DBNSGARegressor(scaling=None, linear_base=False, max_iter=60, random_state=0)
+    model.set_params(early_stopping=False).fit(X, y, np.where(y == side, 20, 1))
+    assert model.predict(X[:1])[0] == pytest.approx(side, abs=0.3)
+
+
+@pytest.mark.parametrize("beta", [0.1, 2])
+def test_each_output_is_rewarded_as_often_as_its_own_gaussian_miss_is_small(beta):
+    X, noise = np.random.default_rng(0).normal(size=(2, 4000, 2))
+    model = skly.DBNSGARegressor((), rbm_layer_sizes=(), beta=beta, scaling=None, random_state=0)
+    rewards = model.partial_fit(X, noise * [1, 30]).reward_curve_
+    assert rewards == pytest.approx([2 * chi2.cdf(beta, 1) - 1], abs=0.04)
+
+
+def test_the_baseline_is_the_mean_reward_unless_given_and_gamma_counts(curved):
+    def losses(**options):
+        model = skly.DBNSGARegressor(beta=1.5, max_iter=3, random_state=0, **options)
+        return model.fit(*curved).loss_curve_
+
+    automatic = pytest.approx(losses())
+    assert losses(baseline=2 * chi2.cdf(1.5, 1) - 1) == automatic
+    assert losses(baseline=0) != automatic
+    assert losses(gamma=0) != automatic
 
 
 def test_a_small_beta_resists_outliers(curved):

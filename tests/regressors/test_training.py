@@ -22,11 +22,26 @@ def test_without_a_reason_to_stop_every_epoch_runs(network, curved, capsys):
 
 def test_only_the_last_rows_are_held_out(network, curved):
     X, y = curved
-    mixed = np.r_[y[:320], y[:319:-1]]
+    mixed = np.r_[X[:320], X[:319:-1]]
     model = network(max_iter=5, linear_base=False, random_state=0)
-    first, second = (model.fit(X, target).curves_ for target in (y, mixed))
+    first, second = (model.fit(rows, y).curves_ for rows in (X, mixed))
     assert_allclose(first.energy, second.energy)
     assert second.held_energy[-1] > first.held_energy[-1]
+
+
+def test_rows_are_shuffled_unless_told_otherwise(curved):
+    model = BackpropMLPRegressor(max_iter=2, random_state=0)
+    assert (
+        model.fit(*curved).loss_curve_ != model.set_params(shuffle=False).fit(*curved).loss_curve_
+    )
+
+
+def test_beyond_the_training_range_only_the_base_goes_on(curved):
+    model = BackpropMLPRegressor(max_iter=30, random_state=0).fit(*curved)
+    far = np.array([[5.0] * 3, [500.0] * 3])
+    near_part, far_part = model.predict(far) - model.base_.predict(far)[:, 0]
+    assert abs(near_part) > 0.1
+    assert far_part == pytest.approx(near_part)
 
 
 def test_early_stopping_restores_the_best_epoch(curved):
@@ -107,12 +122,17 @@ def test_a_run_that_diverges_recovers(network, solver, early_stopping, curved):
     assert model.score(X, y) > 0.5
 
 
-@pytest.mark.parametrize("schedule", ["constant", "adaptive"])
-def test_a_rate_that_kills_every_unit_counts_as_divergence(schedule, curved):
-    model = LyapunovMLPRegressor((8,), learning_rate=schedule, learning_rate_init=2, random_state=1)
+@pytest.mark.parametrize("solver", ["adam", "sgd"])
+def test_no_rate_leaves_a_network_with_every_unit_dead(solver, curved):
+    X, y = curved[0], curved[1] + curved[0][:, 0]
+    model = LyapunovMLPRegressor((8,), solver=solver, linear_base=False, **ENDLESS)
+    model.set_params(max_iter=30)
     with pytest.warns(ConvergenceWarning, match=r"again at a learning rate of 0\.01"):
-        model.set_params(linear_base=False).fit(*curved)
-    assert model.score(*curved) > 0.5
+        spreads = [
+            model.set_params(learning_rate_init=rate).fit(X, y).predict(X).std()
+            for rate in np.geomspace(0.3, 5, 12)
+        ]
+    assert min(spreads) > 0.01
 
 
 @pytest.mark.filterwarnings("error")

@@ -186,6 +186,8 @@ def test_the_step_refuses_a_raw_series(raw, n_lags):
         (pd.concat({"a": PRICES, "b": PRICES}), None, "several series"),
         (np.ones((9, 2)), None, "one column"),
         (PRICES, np.ones(5), "5 rows"),
+        (PRICES, VOLUME.iloc[[0, 0, 1]], "2020-01-01.* twice in the index of X"),
+        (PRICES, VOLUME[["volume", "volume"]], "volume appears twice in the columns"),
         (PRICES, VOLUME.reset_index(drop=True), '"volume".*index'),
     ],
 )

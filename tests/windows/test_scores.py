@@ -10,6 +10,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 
 import skly
 from skly import metrics
+from skly.scorers import CorrelationScorer
 
 SCORING = {"theil": skly.theil_scorer, "r": skly.correlation_scorer, "e1": skly.e1_scorer}
 WALK = pd.Series(100 + np.random.default_rng(0).normal(size=90).cumsum())
@@ -61,7 +62,15 @@ def test_smape_and_mase_by_hand_skip_missing_truth():
     assert metrics.mase([5, np.nan], [8, 0], [1, 9, 3, np.nan, 7], season=2) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("measure", [metrics.theil, metrics.correlation])
+@pytest.mark.parametrize(
+    "measure",
+    [
+        metrics.theil,
+        metrics.correlation,
+        lambda truth, forecast, _, **weights: metrics.smape(truth, forecast, **weights),
+        lambda truth, forecast, _, **weights: metrics.mase(truth, forecast, WALK, **weights),
+    ],
+)
 def test_a_weight_counts_as_repeated_rows(measure):
     counts = np.arange(30) % 4
     repeated = (np.repeat(values, counts, axis=0) for values in (TRUTH, FORECAST, LAST))
@@ -95,6 +104,25 @@ def test_the_last_value_scores_a_theil_of_exactly_one(series, horizon):
 
 def test_a_wrong_forecast_of_a_constant_scores_badly_but_finitely():
     assert 1e6 < metrics.theil([0, 0], [0, 1], [0, 0]) < np.inf
+
+
+def test_rounding_is_no_correlation():
+    last, truth = WALK[:-1].to_numpy(), WALK[1:].to_numpy()
+    assert metrics.correlation(truth, last * 0.1 * 10, last) == 0
+
+
+def test_the_scorers_pass_on_their_options():
+    X, Y = skly.LagWindow(4, 3).make_pairs(WALK)
+    X = X.set_axis(["a", "b", "c", "close"], axis=1)
+    model = Ridge().fit(X, Y)
+    pair = Y, model.predict(X)
+    expected = {
+        skly.TheilScorer("close", "step"): -metrics.theil(*pair, X["close"], reference="step"),
+        skly.TheilScorer(reference="zero"): -metrics.theil(*pair, reference="zero"),
+        CorrelationScorer("close"): metrics.correlation(*pair, X["close"]),
+        CorrelationScorer(changes=False): metrics.correlation(*pair),
+    }
+    assert {scorer: scorer(model, X, Y) for scorer in expected} == expected
 
 
 def test_theil_finds_the_last_value_by_name_and_never_guesses():
