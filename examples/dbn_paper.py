@@ -13,18 +13,11 @@ import pandas as pd
 from benchmarks.reporting import median_and_range, print_machine, print_table
 from papers import cats, tuning
 from papers.common import mean_and_interval, new_parser, progress
-from papers.systems import Hybrid, LastValue, LinearBase, Network, make_pairs
+from papers.systems import Hybrid, LastValue, LinearBase, Network, PerBlock, make_pairs
 from pictures import keep
 
 import skly
 
-# How the searched networks train: by Adam, on every row, until the error has converged.
-CONVERGED = {
-    "linear_base": False,
-    "early_stopping": False,
-    "learning_rate": "adaptive",
-    "n_iter_no_change": 50,  # with less patience, SGA stops short
-}
 AS_PRINTED = {
     "linear_base": False,
     "activation": "logistic",
@@ -45,6 +38,10 @@ TABLE_2_SGA = {
     "beta": 1.32,
 }
 TABLE_2_BP = {"rbm_layer_sizes": (11,), "rbm_learning_rate": 0.042, "hidden_layer_sizes": (2,)}
+TABLE_2 = {
+    "SGA": (skly.DBNSGARegressor, TABLE_2_SGA, 14),
+    "BP": (skly.DBNBackpropRegressor, TABLE_2_BP, 5),
+}
 PROPOSED, DEFAULT, FILL_GAPS = "DBN with SGA", "Default DBNSGARegressor", "Forecaster.fill_gaps"
 
 
@@ -84,26 +81,19 @@ def describe(system):
 
 
 def table_2(epochs):
-    trainings = {
-        "as printed": AS_PRINTED | {"max_iter": epochs // 10},
-        "shuffled": AS_PRINTED | {"max_iter": epochs // 10, "shuffle": True},
-        "by Adam": CONVERGED | {"max_iter": epochs},
-    }
+    """The paper trains a network for each block. In time order, it ends near the block's level."""
     systems = {}
-    for how, training in trainings.items():
-        systems[f"Table 2 SGA, {how}"] = Network(
-            skly.DBNSGARegressor(**training, **TABLE_2_SGA), 14
-        )
-        systems[f"Table 2 BP, {how}"] = Network(
-            skly.DBNBackpropRegressor(**training, **TABLE_2_BP), 5
-        )
+    for rule, (regressor, layers, n_lags) in TABLE_2.items():
+        printed = regressor(**AS_PRINTED, **layers, max_iter=epochs // 10)
+        by_adam = tuning.patient(regressor, epochs).set_params(**layers)
+        systems[f"Table 2 {rule}, as printed"] = PerBlock(Network(printed, n_lags))
+        systems[f"Table 2 {rule}, by Adam"] = Network(by_adam, n_lags)
     return systems
 
 
 def choose_systems(known, size):
     arima = tuning.choose_arima(known, size.arima_orders)
-    training = CONVERGED | {"max_iter": size.epochs}
-    found = list(tuning.search_all(known, arima, training, size.candidates))
+    found = list(tuning.search_all(known, arima, size.epochs, size.candidates))
     rows = [{"": name, "E1": f"{score:.0f}"} | describe(system) for name, system, score in found]
     print_table(f"The best of {size.candidates} candidates, cross-validated one step ahead", rows)
     default, _ = tuning.choose_lags(skly.DBNSGARegressor(random_state=0), known, size.lag_counts)
@@ -206,10 +196,10 @@ def training_pairs(task, n_lags):
 
 def report_noise(tasks, size):
     """The same network under each rule, trained on spoiled values and scored on clean ones."""
-    training = CONVERGED | {"max_iter": size.epochs}
-    models = {"BP": skly.DBNBackpropRegressor(**training)}
+    models = {"BP": tuning.patient(skly.DBNBackpropRegressor, size.epochs)}
     for beta in (TABLE_2_SGA["beta"], 0.5, 0.05):
-        models[f"SGA, beta {beta}"] = skly.DBNSGARegressor(**training, beta=beta)
+        sga = tuning.patient(skly.DBNSGARegressor, size.epochs)
+        models[f"SGA, beta {beta}"] = sga.set_params(beta=beta)
     errors = {}
     for task in progress(tasks, "Outliers"):
         for noise, pairs in training_pairs(task, tuning.MOST_LAGS).items():

@@ -49,7 +49,8 @@ PUBLISHED = {  # Fig. 3: correlation and Theil in each of the three sets
 SETS = ("Training", "Test 1", "Test 2")
 SCORES = ["correlation", "Theil", "Theil, last value"]
 TRAINING_DAYS, TEST_DAYS, LONG_HISTORY, HORIZON = 40, 30, 500, 10
-STEP_SHAPES = [(5, 5), (5, 10), (10, 1), (10, 10), (20, 5), (20, 10)]
+# None has one output: on a single window, skly starts such a network at the answer.
+STEP_SHAPES = [(5, 5), (5, 10), (10, 2), (10, 10), (20, 5), (20, 10)]
 
 
 class Size(NamedTuple):
@@ -77,10 +78,13 @@ def scaled(prices, seen):
     return (prices - prices[seen].min()) / np.ptp(prices[seen])
 
 
-def cut_sets(prices, end, n_lags):
-    """Pairs for the training days that stop at `end`, and for two test sets that follow them."""
+def cut_sets(prices, end, n_lags, look_ahead=False):
+    """Pairs for the training days that stop at `end`, and for two test sets that follow them.
+
+    To look ahead is to scale by the test days too, so that a sigmoid can reach every price.
+    """
     window = skly.LagWindow(n_lags, HORIZON)
-    prices = scaled(prices, slice(end - TRAINING_DAYS, end))
+    prices = scaled(prices, slice(end - TRAINING_DAYS, end + 2 * TEST_DAYS * look_ahead))
     spans = [(end - TRAINING_DAYS, end)]
     spans += [(first - n_lags, first + TEST_DAYS) for first in (end, end + TEST_DAYS)]
     sets = [window.make_pairs(prices[first:stop]) for first, stop in spans]
@@ -104,9 +108,8 @@ def weight_norm(model):
     return np.linalg.norm(np.concatenate([layer.ravel() for layer in model.coefs_]))
 
 
-def paired_run(prices, end, n_lags, seed, size):
+def paired_run(sets, long_history, seed, size):
     """Each rule starts from the same weights and sees the same windows in the same order."""
-    sets, long_history = cut_sets(prices, end, n_lags)
     (X, Y), training = sets["Training"], []
     forecasters = {}
     for name, rule in RULES.items():
@@ -134,10 +137,13 @@ def lead(results, column, rival, digits):
     return mean_and_interval(means[rival] - means[BASELINE], digits)
 
 
-def compare_rules(prices, n_lags, size):
-    shape = f"{n_lags} to {HORIZON}"
+def compare_rules(prices, n_lags, size, look_ahead=False):
+    shape = f"{n_lags} to {HORIZON}" + ", scaled by all days" * look_ahead
     ends = progress(training_ends(prices, size.runs), f"Paired runs, {shape}")
-    runs = [paired_run(prices, end, n_lags, seed, size) for seed, end in enumerate(ends)]
+    runs = [
+        paired_run(*cut_sets(prices, end, n_lags, look_ahead), seed, size)
+        for seed, end in enumerate(ends)
+    ]
     scores, training = map(pd.concat, zip(*runs, strict=True))
 
     means = scores.groupby(["model", "set"])[SCORES].mean().map("{:.3f}".format)
@@ -215,7 +221,8 @@ def norm_curve(rule, pairs, seed, stride):
     """The norm of the weights at the start, and after each of 40 strides of epochs."""
     model = clone(rule).set_params(error_margin=None, warm_start=True, random_state=seed)
     start = {"max_iter": 1, "learning_rate_init": 1e-12}
-    onward = {"max_iter": stride, "learning_rate_init": rule.learning_rate_init}
+    # At the full step, a stride that ends in a swing of the shared radius passes for divergence.
+    onward = {"max_iter": stride, "learning_rate_init": rule.learning_rate_init / 2}
     return [weight_norm(model.set_params(**leg).fit(*pairs)) for leg in [start] + [onward] * 40]
 
 
@@ -274,6 +281,7 @@ def main():
     print_machine(["skly", "numpy", "numba"])
     for n_lags in (10, 20):
         compare_rules(prices, n_lags, size)
+    compare_rules(prices, 20, size, look_ahead=True)
     compare_steps(prices, size)
     compare_growth(prices, size, options.pictures)
     learn_one_window(prices, size, options.pictures)

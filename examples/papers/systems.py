@@ -50,6 +50,25 @@ class Network(NamedTuple):
         return partial(follow, model.predict, self.n_lags)
 
 
+class PerBlock(NamedTuple):
+    """A network for each gap, trained on the stretch that leads up to it."""
+
+    network: Network
+    stretch: int = 980
+
+    def trained(self, known, seed):
+        starts = np.flatnonzero(np.diff(np.isnan(known).astype(int)) == 1) + 1
+        networks = [self.network.trained(known[:start][-self.stretch :], seed) for start in starts]
+
+        def forecast(series):
+            forecasts = np.full(len(series), np.nan)
+            for start, network in zip(starts, networks, strict=True):
+                forecasts[start:] = network(series)[start:]
+            return forecasts
+
+        return forecast
+
+
 class LinearBase(NamedTuple):
     """The ridge regression under skly's networks, without a network."""
 

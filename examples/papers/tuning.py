@@ -13,6 +13,20 @@ MOST_LAGS = 20  # the input layer is one of the paper's layers of 2 to 20 units
 FOLDS = KFold(3)
 
 
+def patient(regressor, epochs):
+    """A network with no base, which Adam trains on every row until the error has converged."""
+    if regressor is skly.DBNSGARegressor:
+        epochs *= 4  # a reward says less than an error does, and SGA would stop short
+    return regressor(
+        linear_base=False,
+        early_stopping=False,
+        learning_rate="adaptive",
+        max_iter=epochs,
+        n_iter_no_change=epochs // 20 + 1,
+        random_state=0,
+    )
+
+
 def _best(search, pairs):
     best = search.fit(*pairs).best_params_
     steps = search.estimator.set_params(**best)
@@ -50,7 +64,7 @@ def choose_arima(known, orders):
     return min(map(Arima, orders), key=lambda arima: arima.fitted(known).aic)
 
 
-def search_all(known, arima, training, n_candidates):
+def search_all(known, arima, epochs, n_candidates):
     """Each network that the paper names, with its cross-validated E1."""
     sga, bp = skly.DBNSGARegressor, skly.DBNBackpropRegressor
     draws, random = skly.search_space(bp())["rbm_layer_sizes"], np.random.RandomState(0)
@@ -69,6 +83,5 @@ def search_all(known, arima, training, n_candidates):
     }
     for name in progress(kinds, "Random searches"):
         regressor, layers, series = kinds[name]
-        model = regressor(**training, random_state=0)
-        network, score = random_search(model, series, n_candidates, layers)
+        network, score = random_search(patient(regressor, epochs), series, n_candidates, layers)
         yield name, network if series is known else Hybrid(arima, network), score

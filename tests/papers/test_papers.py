@@ -117,11 +117,21 @@ def test_a_hybrid_learns_what_its_arima_leaves(cats, systems):
     assert both.mean() < 1.5 < 3 < alone.mean()  # the noise has a variance of 1
 
 
-@pytest.mark.parametrize("is_hybrid", [False, True])
-def test_no_forecast_sees_a_value_that_its_protocol_hides(cats, systems, task, is_hybrid):
-    system = systems.Network(skly.DBNSGARegressor(linear_base=False, max_iter=5), 4)
-    if is_hybrid:
-        system = systems.Hybrid(systems.Arima((1, 1, 0)), system)
+def test_each_block_has_a_model_of_the_stretch_before_it(cats, systems):
+    slopes = np.repeat([1.0, -2, 3, -4, 5], 100)
+    task = cats.competition(slopes.cumsum(), 0)
+    forecasts = cats.forecast(systems.PerBlock(systems.LinearBase(1), stretch=60), task)
+    np.testing.assert_allclose(forecasts[cats.TWENTY_STEPS], task.truth[task.blocks], atol=0.1)
+
+
+@pytest.mark.parametrize("kind", ["network", "hybrid", "per block"])
+def test_no_forecast_sees_a_value_that_its_protocol_hides(cats, systems, task, kind):
+    network = systems.Network(skly.DBNSGARegressor(linear_base=False, max_iter=5), 4)
+    system = {
+        "network": network,
+        "hybrid": systems.Hybrid(systems.Arima((1, 1, 0)), network),
+        "per block": systems.PerBlock(network),
+    }[kind]
     truth = task.truth.copy()
     truth[task.blocks[:, 10]] += 50
     before, after = cats.forecast(system, task), cats.forecast(system, task._replace(truth=truth))
@@ -138,6 +148,11 @@ def test_prices_are_tested_after_training_and_scaled_without_them(lyapunov, n_la
     (X, training), (_, first), (_, second) = sets.values()
     assert (X.min(), training.max(), long_history[1].max()) == (0, 1, 1)
     assert 1 < first.min() < first.max() < second.min()
+
+
+def test_looking_ahead_brings_the_test_prices_into_range(lyapunov):
+    sets, _ = lyapunov.cut_sets(np.arange(1000.0), 600, 20, look_ahead=True)
+    assert (sets["Training"][0].min(), sets["Test 2"][1].max()) == (0, 1)
 
 
 def test_a_tally_counts_close_runs_as_level(lyapunov):
