@@ -6,6 +6,7 @@ import re
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import click
 
@@ -57,6 +58,13 @@ class _Command(click.Command):
             ctx.exit(130)
 
 
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        raise click.BadParameter(f"{name} is no time zone. Write it as Europe/Berlin.") from error
+
+
 def _shared_parameters() -> list[click.Parameter]:
     def columns(name: str, text: str) -> click.Option:
         return click.Option([name], multiple=True, metavar="COLUMN", help=text)
@@ -67,7 +75,7 @@ def _shared_parameters() -> list[click.Parameter]:
             ["--output"], type=_NEW_FILE, help="Write the result to a .csv, .xlsx or .parquet file."
         ),
         columns("--time", "The column of times. Repeat it for a date and a time of day."),
-        columns("--target", "The column of values. Repeat it for several."),
+        columns("--target", "The column of values. Repeat it for several, or give '*' for all."),
         columns("--id", "The column that names the series. Repeat it for several."),
         click.Option(
             ["--season"],
@@ -85,6 +93,9 @@ def _shared_parameters() -> list[click.Parameter]:
         click.Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
         click.Option(["--decimal"], type=click.Choice([".", ","]), help="The decimal mark."),
         click.Option(["--day-first/--month-first"], default=None, help="How to read 01/02/2024."),
+        click.Option(
+            ["--zone"], type=_zone, metavar="NAME", help="The times' zone, such as Europe/Berlin."
+        ),
         click.Option(
             ["--seed"],
             type=click.IntRange(0, 2**32 - 1),

@@ -9,15 +9,19 @@ from contextlib import contextmanager
 import click
 from numba.core import event
 
+from skly.forecasting.rows import LOCALIZE
 from skly.forecasting.timeline import RESAMPLE
 
 # The forecaster's advice names Python's parameters. Here it must name the command's options.
 _REWORDINGS = {
     re.escape(RESAMPLE): "Sum or average the rows to one per step.",
+    re.escape(LOCALIZE): "If a clock change repeats that hour, pass the --zone of the times.",
     r"Give predict an X with (every covariate for every step)": r"Lower --horizon, or give \1",
     r" It counts as unknown unless X gives it": " It counts as unknown",
     r"(?<![\"\w])X has ": "The file has ",
     r", or set the index's freq": "",
+    r"To leave out series that have ended, pass ids=\.\.\.": "Drop any series that have ended.",
+    r"\b(columns?) of X\b": r"\1",
     r"Fit again once": "Train again, without --load, once",
     r"Use a forecaster for each spacing": "Use a file for each spacing",
     r"Convert them, as in pandas.*": "Write them as 2024-01-31, 2024-01 or 2024-W05.",

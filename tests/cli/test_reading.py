@@ -46,7 +46,7 @@ def test_seven_price_files_give_the_same_numbers(inputs_folder):
         assert table.times.name.lower() in ("date", "datum"), path.name
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 @pytest.mark.parametrize(("separator", "end"), [(",", "\n"), (";", "\r\n"), ("\t", "\r")])
 def test_encodings_and_separators(encoding, separator, end):
     text = plain("Tag,Größe in €").replace(",", separator).replace("\n", end)

@@ -24,7 +24,7 @@ TOP_ROWS = 200
 NO_SEPARATOR = "\x1f"
 MAX_COLUMNS = 16_384  # as in Excel
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -68,8 +68,9 @@ def _numbered(cells: pd.DataFrame, first: int = 1) -> pd.DataFrame:
 def _read_text(data: bytes) -> Grid:
     # The library ranks by likeness to prose, which says nothing of a table, so order decides.
     fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    decoded = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
-    if decoded is None or "\0" in (text := str(decoded)):
+    texts = map(str, sorted(fits, key=lambda fit: _ENCODINGS.index(fit.encoding)))
+    text = next(filter(_is_text, texts), None)
+    if text is None:
         raise ValueError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet. "
             "Export it as one of those."
@@ -82,6 +83,11 @@ def _read_text(data: bytes) -> Grid:
         separator, width = _find_separator(lines)
     top = _parse(data, separator, width, 1, dtype=object, nrows=TOP_ROWS)
     return Grid(top, separator, long_text=data if len(lines) > TOP_ROWS else None)
+
+
+def _is_text(text: str) -> bool:
+    """Almost any bytes can be decoded as UTF-16, but into one long line of rare signs."""
+    return "\0" not in text and (len(text) < 200 or "\n" in text or "\r" in text)
 
 
 def _parse(text: bytes, separator: str, width: int, first: int, **options: Any) -> pd.DataFrame:
@@ -150,7 +156,10 @@ def _read_workbook(data: bytes, options: ReadOptions) -> Grid:
                 and pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False).values()
             )
     except CalamineError as error:
-        raise ValueError(f"The workbook cannot be read ({error}). Export it again.") from error
+        raise ValueError(
+            f"The workbook cannot be read ({error}). Export it again, or unpack it if it is a "
+            "zip archive."
+        ) from error
     tables = list(filter(_holds_a_series, sheets)) or list(sheets)
     if len(tables) != 1:
         raise ValueError(f"Choose one of the workbook's sheets with --sheet: {', '.join(names)}.")
@@ -159,7 +168,7 @@ def _read_workbook(data: bytes, options: ReadOptions) -> Grid:
 
 def _holds_a_series(sheet: pd.DataFrame) -> bool:
     has_digit = sheet.head(TOP_ROWS).map(lambda cell: str(cell)[:1].isdigit())
-    return bool(has_digit.any(axis=1).sum() >= 3)
+    return bool(has_digit.any(axis=1).sum() >= 3 or has_digit.any().sum() >= 4)
 
 
 def _as_text(cell: object, decimal: str) -> str:

@@ -1,14 +1,16 @@
 """One named column of a file."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import pandas as pd
 
 _MARKERS = (
     "", ".", "..", "...", ":", "?", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "\\n",
     "na", "n/a", "n.a.", "nan", "nat", "<na>", "none", "null", "missing",
+    "n/d", "n.d.", "k.a.", "***", "unknown", "unavailable",
     "#n/a", "#na", "#nv", "#n/d", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
 )  # fmt: skip
 MISSING = {spell(marker) for marker in _MARKERS for spell in (str, str.upper, str.title)} | {"NaN"}
@@ -21,18 +23,32 @@ class Column:
 
     name: str
     cells: pd.Series
+    rows: pd.Index | None = None
+    """The row numbers, where a row gave several cells and the index counts those."""
 
     @cached_property
     def sample(self) -> pd.Series:
         """The text of a few filled cells from all over the column, to judge its kind by."""
-        sample = _filled(_spread(self.cells))
-        return sample if len(sample) else _spread(_filled(self.cells.drop_duplicates()))
+        sample = _filled(spread(self.cells))
+        return sample if len(sample) else spread(_filled(self.cells.drop_duplicates()))
+
+    def is_named(self, *words: re.Pattern[str]) -> bool:
+        """Whether the whole name is one of the words, as "Date" and "<DATE>" are."""
+        return any(word.fullmatch(self.name.strip("<>#* ")) for word in words)
+
+    def filled_down(self) -> Self:
+        """Repeat a label that stands only in the first of its rows, as in merged cells."""
+        is_filled = self.cells.head(1000).to_numpy(object) != ""
+        if len(is_filled) < 3 or not is_filled[0] or (is_filled[1:] & is_filled[:-1]).any():
+            return self
+        return replace(self, cells=self.cells.mask(self.cells == "").ffill())
 
     def refuse(self, bad: pd.Series, problem: str) -> NoReturn:
         """Name the first of the cells that `bad` marks."""
         row, count = bad.idxmax(), bad.sum()
         others = f" {count - 1:,} more of its cells are like that." if count > 1 else ""
         cell = str(self.cells[row])[:40]
+        row = row if self.rows is None else self.rows[row]
         raise ValueError(f'Row {row}: "{cell}" in column "{self.name}" {problem}{others}')
 
 
@@ -48,7 +64,8 @@ def mostly(marks: Any) -> bool:
     return len(marks) > 0 and bool(marks.mean() > 0.5)
 
 
-def _spread(cells: pd.Series) -> pd.Series:
+def spread(cells: pd.Series) -> pd.Series:
+    """A few cells from all over."""
     return cells.iloc[:: (len(cells) // _SAMPLE_SIZE) | 1]
 
 

@@ -1,5 +1,7 @@
 """Where the table lies in a grid: below titles and headers, above totals and notes."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ from skly.cli.reading.stamps import are_dates, holds_dates
 from skly.forecasting.notices import notify
 
 _STARTS_WITH_DIGIT = r"\W*\d"
+_NUMBER = re.compile(r"\W*\d[\d.,' ]*\D*")
 _MAX_HEADER_ROWS = 3
 _KEY_COLUMNS = 30
 
@@ -109,7 +112,8 @@ def _find_start(top: pd.DataFrame, key: int) -> int:
     has_digit = top.iloc[:, :_KEY_COLUMNS].map(lambda cell: any(map(str.isdigit, cell)))
     counts = has_digit.sum(axis=1).to_numpy()
     is_full = has_key & (counts >= counts[has_key].mean().round())
-    is_gap = is_missing(top[key]).to_numpy() & (counts > 0)
+    has_number = top.iloc[:, :_KEY_COLUMNS].map(lambda cell: bool(_NUMBER.fullmatch(cell)))
+    is_gap = (is_missing(top[key]) & has_number.any(axis=1)).to_numpy()
     if top.shape[1] == 1:  # no other cell tells a bad value from a header, but its place does
         is_odd = is_missing(top[key]) | has_digit[key] | top[key].str.lower().str.endswith("inf")
         is_gap = (is_odd & (top[key].shift(fill_value="") != "")).to_numpy()
@@ -127,7 +131,7 @@ def _header_rows(above: pd.DataFrame) -> pd.DataFrame:
     if above.empty:
         return above
     adjacent = above.index - above.index[-1] == pd.RangeIndex(1 - len(above), 1)
-    is_title = (above != "").sum(axis=1) == 1
+    is_title = ((above != "").sum(axis=1) == 1) | above[0].str.match(r"#\w")
     is_title.iloc[-1] = False
     return above[adjacent & ~is_title]
 
@@ -139,7 +143,8 @@ def _name_columns(header: pd.DataFrame, key: int) -> list[str]:
         labels = list(filter(None, header.loc[row]))
         has_close = any(map(vocabulary.CLOSE.search, labels))
         has_time = any(word.search(label) for word in vocabulary.TIME for label in labels)
-        return len(labels), has_close, len(set(labels)), has_time, row
+        n_units = sum(bool(re.search(r"[\d(\[%]", label)) for label in labels)
+        return len(labels), has_close, len(set(labels)), has_time, -n_units, row
 
     last = header.iloc[-1]
     if len(header) > 1 and last[key] and (last != "").sum() == 1:
@@ -163,13 +168,16 @@ def _without_footer(body: pd.DataFrame, key: int) -> pd.DataFrame:
     """Leave out totals and notes at the end."""
     bottom = _stripped(body.tail(20))
     others = bottom.drop(columns=key)
-    is_total = bottom.map(lambda cell: bool(vocabulary.TOTAL.match(cell))).any(axis=1)
-    is_dated = are_dates(bottom[key])
-    if mostly(is_dated):
-        is_note = ~others.map(lambda cell: cell[:1].isdigit()).any(axis=1)
+    has_key = _look_like_values(bottom[key])
+    if mostly(are_dates(bottom[key])):
+        # A word without digits is no mistyped date, but "Average" or the like.
+        is_word = bottom[key].str.fullmatch(r"\D+") & ~is_missing(bottom[key])
+        is_note = is_word | ~others.map(lambda cell: cell[:1].isdigit()).any(axis=1)
+        is_footer = (is_note | _are_totals(bottom, body)) & ~has_key
+        is_footer |= bottom[key].str.match(vocabulary.TOTAL)
     else:
         is_note = (others == "").all(axis=1) & ~is_missing(bottom[key]) & (body.shape[1] > 1)
-    is_footer = (is_total & ~is_dated) | (is_note & ~_look_like_values(bottom[key]))
+        is_footer = _are_totals(bottom, body) | (is_note & ~has_key)
     footer = bottom[is_footer[::-1].cummin()[::-1]]
     notify(
         len(footer),
@@ -178,6 +186,14 @@ def _without_footer(body: pd.DataFrame, key: int) -> pd.DataFrame:
         "Totals and notes are left out.",
     )
     return body.iloc[: len(body) - len(footer)]
+
+
+def _are_totals(bottom: pd.DataFrame, body: pd.DataFrame) -> pd.Series:
+    """A "Total" that recurs is the name of a series."""
+    marks = bottom.map(lambda cell: bool(vocabulary.TOTAL.match(cell)))
+    for place in marks.columns[marks.any()]:
+        marks[place] &= ~body[place].duplicated(keep=False).tail(len(bottom))
+    return marks.any(axis=1)
 
 
 def _refuse_overflow(beyond_header: list[Column]) -> None:

@@ -13,14 +13,14 @@ from skly.forecasting.notices import notify
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUP_MARKS = " '\N{RIGHT SINGLE QUOTATION MARK}_"
 _AROUND_DIGITS = r"^[-+( ]*([^\d.,()+-]*(?:(?<=\w)\.)?).*\d([^\d()-]*)[-) ]*$"
-_LOCAL_CURRENCIES = ("kr", "fr", "sfr", "rs", "rp")
+_LOCAL_CURRENCIES = ("kr", "fr", "sfr", "rs", "rp", "zł", "kč", "ft", "lei", "円", "元", "원")
 
 
 def holds_numbers(column: Column) -> bool:
     """Whether most cells are numbers, in any format."""
     if holds_plain_numbers(column):
         return True
-    text = _bare(column.sample)
+    text = _bare(column.sample.str.removeprefix("<"))
     return any(mostly(text.str.fullmatch(_number(mark))) for mark in _OTHER_MARK)
 
 
@@ -50,7 +50,9 @@ def read_numbers(column: Column, decimal: str | None, separator: str | None) -> 
     """Give floats, with NaN for the missing, or refuse a cell by its row."""
     numbers = _read_plain(column, decimal, separator)
     if numbers is None:
-        text = _bare(column.cells[~is_missing(column.cells)])
+        written = column.cells[~is_missing(column.cells)]
+        is_bound = written.str.startswith("<")
+        text = _bare(written.str.removeprefix("<"))
         decimal = decimal or _find_decimal_mark(column, text, separator)
         fits = text.str.fullmatch(_number(decimal))
         if not fits.all():
@@ -59,8 +61,13 @@ def read_numbers(column: Column, decimal: str | None, separator: str | None) -> 
                 f'is not a number with "{decimal}" as its decimal mark (--decimal). '
                 "Correct it, or empty the cell.",
             )
+        if not text.equals(written):
+            _refuse_two_scales(column, written)
+        what = "value is only a bound|values are only bounds"
+        notify(int(is_bound.sum()), what, written[is_bound], "Each counts as half of its bound.")
         plain = str.maketrans(decimal, ".", _OTHER_MARK[decimal] + _GROUP_MARKS)
-        numbers = text.str.translate(plain).astype(float).reindex(column.cells.index)
+        numbers = text.str.translate(plain).astype(float) / (1 + is_bound)
+        numbers = numbers.reindex(column.cells.index)
     if np.isinf(numbers).any():
         column.refuse(np.isinf(numbers), "is infinite. Correct it, or empty the cell.")
     return numbers
@@ -93,15 +100,17 @@ def _number(decimal: str) -> str:
 def _bare(cells: pd.Series) -> pd.Series:
     """Take off the column's unit, and put every minus sign in front."""
     text = cells.astype(object).str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-").str.strip()
+    text = text.str.replace(r"(?<=\d)[.,]--?(?= |$)", "", regex=True)  # 12,- is a whole amount
     for unit in _units(text):
         text = text.str.replace(rf"^([-+(]?) *{unit} *| *{unit} *(?=[-)]?$)", r"\1", regex=True)
+    text = text.mask(text == "-", "0")  # accountants write no money as $ -
     return text.str.replace(r"^\((.+)\)$|^(.+)-$", r"-\1\2", regex=True)
 
 
 def _units(text: pd.Series) -> list[str]:
-    """Find the commonest currency before the digits, and the commonest unit after them.
+    """Find the commonest currency, and a unit after the digits of most cells.
 
-    Other letters must be on most cells to be a unit. On a few, they are a mistake.
+    On a few cells, other letters are a mistake.
     """
     around = text.head(1000).str.extract(_AROUND_DIGITS).dropna()
     units = []
@@ -110,8 +119,20 @@ def _units(text: pd.Series) -> list[str]:
         for unit in affixes[affixes != ""].mode().head(1):
             is_usual = mostly(affixes == unit)
             if _has_currency_sign(unit) or (is_usual and (side == 1 or _names_currency(unit))):
-                units.append(re.escape(unit))
-    return [unit for unit in units if unit.strip("\\.,")]
+                units.append(((affixes == unit).sum(), unit))
+    units.sort(reverse=True)
+    if len({unit for _, unit in units if _has_currency_sign(unit)}) > 1:
+        del units[1]
+    return [re.escape(unit) for _, unit in units if unit.strip(".,")]
+
+
+def _refuse_two_scales(column: Column, written: pd.Series) -> None:
+    """950 beside 1.2K, or 0.05 beside 5%, is on another scale. Only a currency may be left out."""
+    endings = written.str.extract(r"\d\s*(%|[^\W\d_]+)\W*$")[0]
+    for unit in endings.mode().head(1):
+        lacks_it = endings.isna() & written.str.contains("[1-9]")
+        if lacks_it.any() and not _names_currency(unit):
+            column.refuse(lacks_it, f'lacks the "{unit}" of the others. Give all cells one unit.')
 
 
 def _has_currency_sign(unit: str) -> bool:

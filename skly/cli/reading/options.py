@@ -1,6 +1,7 @@
 """What a user may say about a file, where it should not be inferred."""
 
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
 
 @dataclass(frozen=True)
@@ -13,5 +14,6 @@ class ReadOptions:
     sheet: str | None = None
     decimal: str | None = None
     day_first: bool | None = None
+    zone: ZoneInfo | None = None
     exact: bool = False
     """Not an option: keep even the 17th digit, which pandas' quick parser may round."""

@@ -3,24 +3,19 @@
 import numpy as np
 import pandas as pd
 
+from skly.cli.reading.clocks import read_clocks, split_stamps
 from skly.cli.reading.column import Column, mostly
 from skly.cli.reading.dates import date_readings
 from skly.cli.reading.numbers import holds_plain_numbers
 
-CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp]\.?[Mm]\.?)?"
-_CLOCK_FORMATS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S%p", "%I:%M%p")
-_STAMP = (
-    rf"(?s)^(?P<day>.*?)(?:[ T,_]+(?P<clock>{CLOCK}) ?(?P<zone>[A-Z]*)"
-    r"(?P<offset> ?[+-]\d\d(?::?\d\d)?)?)?$"
-)
-_PLAIN_ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*)?"
+_PLAIN_ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*Z?)?"
 
 
 def are_dates(text: pd.Series) -> pd.Series:
     """Mark the cells that some format reads as a date."""
     marks = text.str.match(_PLAIN_ISO).astype(bool)
     if not marks.all() and text.str.contains(r"\d\d").any():
-        for dates in date_readings(text.str.strip().str.extract(_STAMP)["day"], None):
+        for dates in date_readings(split_stamps(text)["day"], None):
             marks |= dates.notna()
     return marks
 
@@ -28,6 +23,14 @@ def are_dates(text: pd.Series) -> pd.Series:
 def holds_dates(column: Column) -> bool:
     """Whether most cells are dates. A number such as 2024.1 is taken for a number."""
     return not holds_plain_numbers(column) and mostly(are_dates(column.sample))
+
+
+def holds_clocks(column: Column) -> bool:
+    """Whether most cells are a time of day alone."""
+    if not column.sample.str.contains(r"\d(?:[:h]| ?[AaPp]\.? ?[Mm])").any():
+        return False
+    parts = split_stamps(column.sample)
+    return mostly((parts["clock"] != "") & ~parts["day"].str.contains(r"\d"))
 
 
 def read_stamps(column: Column, day_first: bool | None) -> pd.Series:
@@ -38,15 +41,11 @@ def read_stamps(column: Column, day_first: bool | None) -> pd.Series:
     if times is not None:
         return times
     codes, distinct = pd.factorize(column.cells, use_na_sentinel=False)
-    parts = pd.Series(distinct.map(str), dtype=object).str.strip().str.extract(_STAMP).fillna("")
-    parts = parts.take(codes).set_axis(column.cells.index)
+    parts = split_stamps(pd.Series(distinct.map(str))).take(codes).set_axis(column.cells.index)
     times = _read_days(column, parts["day"], day_first)
     if times.dtype.kind != "M":
         return times
-    times = _all_read(column, times + _read_clocks(parts["clock"]))
-    offsets = parts["offset"].mask(
-        (parts["offset"] == "") & parts["zone"].isin(["Z", "UTC", "GMT"]), "+00"
-    )
+    times, offsets = _all_read(column, times + read_clocks(parts["clock"])), parts["offset"]
     return times if (offsets == "").all() else _with_offsets(column, times, offsets)
 
 
@@ -54,8 +53,11 @@ def _read_plain_iso(column: Column) -> pd.Series | None:
     """The quick way, for cells that are all alike."""
     if column.sample.empty or not column.sample.str.fullmatch(_PLAIN_ISO).all():
         return None
-    form = pd.tseries.api.guess_datetime_format(column.sample.iloc[0]) or "%Y-%m-%d"
-    times = pd.to_datetime(column.cells, format=form, errors="coerce")
+    first = column.sample.iloc[0]
+    form = pd.tseries.api.guess_datetime_format(first) or "%Y-%m-%d"
+    if first.endswith("Z"):  # as a plain letter, it admits no other offset
+        form = form.replace("%z", "Z")
+    times = pd.to_datetime(column.cells, format=form, errors="coerce", utc=first.endswith("Z"))
     return times if times.notna().all() else None
 
 
@@ -93,18 +95,6 @@ def _read_days(column: Column, text: pd.Series, day_first: bool | None) -> pd.Se
 def _unevenness(days: pd.Series) -> float:
     gaps = np.diff(np.unique(days.astype("int64")))
     return float(gaps.max() / gaps.min()) if len(gaps) else 1.0
-
-
-def _read_clocks(text: pd.Series) -> pd.Series:
-    """Give the time since midnight, which is none for an empty cell."""
-    codes, distinct = pd.factorize(text)
-    clocks = pd.Series(distinct, dtype=object).str.upper()
-    clocks = clocks.str.replace(r" |\.(?!\d)", "", regex=True).str.replace(",", ".")
-    since = pd.to_timedelta(clocks.map({"": "0h", "24:00": "24h", "24:00:00": "24h"}))
-    for form in _CLOCK_FORMATS:
-        times = pd.to_datetime(clocks[since.isna()], format=form, errors="coerce")
-        since = since.combine_first(times - times.dt.normalize())
-    return since.take(codes).set_axis(text.index)
 
 
 def _with_offsets(column: Column, local: pd.Series, text: pd.Series) -> pd.Series:

@@ -6,16 +6,20 @@ import pandas as pd
 
 from skly.cli.reading import roles
 from skly.cli.reading.cells import read_grid
+from skly.cli.reading.clocks import in_zone
 from skly.cli.reading.column import Column
+from skly.cli.reading.crosstab import VALUE, unpivot
+from skly.cli.reading.ids import find_id_columns, find_undated_id, read_ids
 from skly.cli.reading.layout import find_columns
 from skly.cli.reading.numbers import holds_numbers, read_numbers
 from skly.cli.reading.options import ReadOptions
-from skly.cli.reading.timeline import find_time_columns, read_times
+from skly.cli.reading.time_columns import find_order, find_time_columns
+from skly.cli.reading.times import read_times
 
 
 @dataclass(frozen=True)
 class Table:
-    """Everything is indexed by the file's row numbers, in the file's order."""
+    """Everything is indexed alike, in the file's order."""
 
     times: pd.Series
     """Named after its columns. Where the file has none, a count from 1 named "step"."""
@@ -42,39 +46,66 @@ def read_table(data: bytes, options: ReadOptions, usual: ReadOptions | None = No
     The columns that `usual` names are taken if the file has them and `options` names none.
     """
     grid = read_grid(data, options)
-    columns = find_columns(grid, replace(options, id=options.id or (usual or options).id))
-    names = [column.name for column in columns]
-
+    crosstab = None if set(options.target) - {VALUE, "*"} else unpivot(grid)
+    columns = crosstab or find_columns(
+        grid, replace(options, id=options.id or (usual or options).id)
+    )
+    names = {column.name for column in columns}
     for role in ("time", "target", "id") if usual else ():
-        if not getattr(options, role) and set(getattr(usual, role)) <= set(names):
+        if not getattr(options, role) and set(getattr(usual, role)) <= names:
             options = replace(options, **{role: getattr(usual, role)})
+    if not crosstab:
+        return _read_columns(columns, options, grid.separator)
+    table = _read_columns(crosstab, replace(options, target=(VALUE,)), grid.separator)
+    # The months that are still to come have their cells already.
+    is_past = table.times <= table.times[table.targets[VALUE].notna()].max()
+    return replace(
+        table,
+        times=table.times[is_past],
+        ids=table.ids[is_past],
+        targets=table.targets[is_past],
+        others=[replace(column, cells=column.cells[is_past]) for column in table.others],
+    )
+
+
+def _read_columns(columns: list[Column], options: ReadOptions, separator: str | None) -> Table:
+    names = [column.name for column in columns]
 
     def take(taken: list[Column]) -> list[Column]:
         columns[:] = [column for column in columns if column not in taken]
         return taken
 
     rows = columns[0].cells.index
-    target_columns = take(roles.pick(columns, options.target, "--target"))
+    # A pattern such as * chooses among the numbers that are left.
+    patterns = tuple(name for name in options.target if "*" in name and name not in names)
+    named = tuple(name for name in options.target if name not in patterns)
+    target_columns = take(roles.pick(columns, named, "--target"))
     id_columns = take(roles.pick(columns, options.id, "--id"))
     time_columns = take(
         roles.pick(columns, options.time, "--time")
         or find_time_columns(columns, has_target=bool(target_columns))
     )
+    order = None
     if time_columns:
         times = read_times(time_columns, options.day_first)
         times.name = " + ".join(column.name for column in time_columns)
-        id_columns = id_columns or take(roles.find_id_columns(columns, times, bool(target_columns)))
+        id_columns = id_columns or take(find_id_columns(columns, times, bool(target_columns)))
+        ids = read_ids(id_columns, rows)
     else:
-        id_columns = id_columns or take(roles.find_undated_id(columns))
-    ids = pd.DataFrame({column.name: _read_ids(column) for column in id_columns}, index=rows)
-    if not time_columns:
-        steps = ids.groupby(list(ids)).cumcount() if id_columns else pd.RangeIndex(len(rows))
-        times = pd.Series(steps + 1, index=rows, name="step")
-    if not target_columns:
-        target_columns = take([roles.find_target(columns, rows[times == times.max()])])
+        ids = read_ids(id_columns or take(find_undated_id(columns)), rows)
+        order, ascending = find_order(columns)
+        series = ids.groupby(list(ids) or (rows < 0))
+        times = (series.cumcount(ascending) + 1).rename("step")
+    if options.zone:
+        times = in_zone(times, ids, options.zone)
+    if patterns or not target_columns:
+        candidates = roles.find_candidates(columns, order)
+        target_columns += take(
+            roles.pick(candidates, patterns, "--target")
+            or [roles.find_target(candidates, columns, rows[times == times.max()])]
+        )
     targets = {
-        column.name: read_numbers(column, options.decimal, grid.separator)
-        for column in target_columns
+        column.name: read_numbers(column, options.decimal, separator) for column in target_columns
     }
     return Table(
         times=times,
@@ -84,15 +115,5 @@ def read_table(data: bytes, options: ReadOptions, usual: ReadOptions | None = No
         names=names,
         has_times=bool(time_columns),
         decimal=options.decimal,
-        separator=grid.separator,
+        separator=separator,
     )
-
-
-def _read_ids(column: Column) -> pd.Series:
-    """Keep ids as typed, but for spaces around them."""
-    codes, distinct = pd.factorize(column.cells, use_na_sentinel=False)
-    labels = distinct.map(str).str.strip()
-    ids = pd.Series(labels.take(codes), index=column.cells.index)
-    if (labels == "").any():
-        column.refuse(ids == "", "leaves the row without an id. Fill it in.")
-    return ids
