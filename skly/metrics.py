@@ -111,10 +111,7 @@ def e1(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None 
 def smape(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:
     """Symmetric mean absolute percentage error, from 0 to 200. Zero for zero is no error.
 
-    Parameters
-    ----------
-    y_true, y_pred : array-like of shape (n_samples,) or (n_samples, horizon)
-    sample_weight : array-like of shape (n_samples,), optional
+    The parameters are those of `e1`.
 
     Examples
     --------
@@ -177,19 +174,14 @@ def _read_pair(y_true: ArrayLike, y_pred: ArrayLike) -> tuple[Floats, Floats]:
             f"y_true has the shape {np.shape(y_true)} and y_pred {np.shape(y_pred)}. "
             "Give one forecast for each true value, and at least one."
         )
-    if not _all_finite(truth, forecast):
-        _refuse(~np.isfinite(forecast) & ~np.isnan(truth), "y_pred is missing or infinite")
-        _refuse(np.isinf(truth), "y_true is infinite")
+    _refuse(~np.isfinite(forecast) & ~np.isnan(truth), "y_pred is missing or infinite")
+    _refuse(np.isinf(truth), "y_true is infinite")
     return truth, forecast
-
-
-def _all_finite(*tables: Floats) -> bool:
-    return all(np.isfinite(table).all() for table in tables)
 
 
 def _as_rows(values: ArrayLike) -> Floats:
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.where(values.mask, np.nan, values.data)
     array = np.atleast_1d(np.asarray(values, dtype=np.float64))
     return array[:, None] if array.ndim == 1 else array
 
@@ -232,8 +224,8 @@ def _known(sample_weight: ArrayLike | None, *tables: Floats) -> tuple[Any, ...]:
         _refuse(~(np.isfinite(weights) & (weights >= 0)), "sample_weight is negative or not finite")
         weights = np.repeat(weights, tables[0][0].size)
     flat = [table.ravel() for table in tables]
-    if not _all_finite(*flat):
-        missing = np.logical_or.reduce([np.isnan(values) for values in flat])
+    missing = np.logical_or.reduce([np.isnan(values) for values in flat])
+    if missing.any():
         flat = [values[~missing] for values in flat]
         weights = None if weights is None else weights[~missing]
     if not flat[0].size or (weights is not None and not weights.any()):

@@ -6,6 +6,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
@@ -110,14 +111,8 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
     def _best_constant(self, targets: NDArray[Any], weights: Floats) -> NDArray[Any]:
         return np.asarray(weights @ targets / len(targets))
 
-    def _prepare(
-        self,
-        network: Network,
-        inputs: NDArray[Any],
-        targets: NDArray[Any],
-        rng: np.random.Generator,
-    ) -> None:
-        """A model's own work on the new network, before training."""
+    def _prepare(self, inputs: NDArray[Any], targets: NDArray[Any], rng: Generator) -> None:
+        """A model's own work on the new `network_`, before training."""
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, resume: bool, one_epoch: bool) -> Self:
         before = vars(self).copy()
@@ -185,7 +180,7 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
         if quiet:
             level = self._before_activation(self._best_constant(targets, weights / weights.mean()))
             network.intercepts[-1][:: network.sizes[-1] // self.n_outputs_] = level
-        self._prepare(network, inputs, targets, rng)
+        self._prepare(inputs, targets, rng)
         self.progress_ = Progress(new_memory(network, int(rng.integers(2**63))), Pace())
         self.curves_ = Curves([], [], [])
 
@@ -219,7 +214,7 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
         return outcome.curves
 
 
-def _generator(random_state: Any) -> np.random.Generator:
+def _generator(random_state: Any) -> Generator:
     """Without a seed, draw a fresh one: NumPy's global state is never read or advanced."""
     if isinstance(random_state, np.random.RandomState):
         random_state = random_state.randint(2**31 - 1)

@@ -4,10 +4,10 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from skly._engine import Network
 from skly._engine.columns import Scale, summarize
 from skly._engine.rbm import RBM, train_rbm
 from skly.regressors import checks
@@ -46,19 +46,13 @@ class BeliefNetworkRegressor(NetworkRegressor):
             )
         return tuple(self.rbm_learning_rate[:n_rbms])
 
-    def _prepare(
-        self,
-        network: Network,
-        inputs: NDArray[Any],
-        targets: NDArray[Any],
-        rng: np.random.Generator,
-    ) -> None:
+    def _prepare(self, inputs: NDArray[Any], targets: NDArray[Any], rng: Generator) -> None:
         """Train the RBMs from the bottom up, and write each into its layer.
 
         An RBM reads and gives values from 0 to 1. The network's own may be centred, which trains
         far better: tanh(z / 2) = 2 logistic(z) - 1. The weights absorb both changes of unit.
         """
-        rates = self._rbm_rates()
+        network, rates = self.network_, self._rbm_rates()
         if not rates or not self.rbm_max_iter:
             return
         summary = summarize(inputs, np.ones(len(inputs)))

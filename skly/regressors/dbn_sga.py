@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
-from skly._engine import Network, Rule, rules
+from skly._engine import Rule, rules
 from skly.regressors import checks
 from skly.regressors.dbn import BeliefNetworkRegressor
 
@@ -88,14 +88,8 @@ class DBNSGARegressor(BeliefNetworkRegressor):
             return 2 * math.erf(math.sqrt(self.beta / 2)) - 1
         return self.baseline
 
-    def _prepare(
-        self,
-        network: Network,
-        inputs: NDArray[Any],
-        targets: NDArray[Any],
-        rng: np.random.Generator,
-    ) -> None:
-        super()._prepare(network, inputs, targets, rng)
+    def _prepare(self, inputs: NDArray[Any], targets: NDArray[Any], rng: Generator) -> None:
+        super()._prepare(inputs, targets, rng)
         spread = float(targets.std(axis=0).mean()) or 1.0
-        network.coefs[-1][:, 1::2] = 0
-        network.intercepts[-1][1::2] = self._before_activation(_FIRST_S * spread)
+        self.network_.coefs[-1][:, 1::2] = 0
+        self.network_.intercepts[-1][1::2] = self._before_activation(_FIRST_S * spread)

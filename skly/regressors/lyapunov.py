@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
-from skly._engine import RADIUS, Network, Rule, Samples, rules
+from skly._engine import RADIUS, Rule, Samples, rules
 from skly._engine.monitor import Curves, Stopping
 from skly.regressors import checks
 from skly.regressors.base import NetworkRegressor
@@ -80,15 +81,10 @@ class LyapunovMLPRegressor(NetworkRegressor):
             return n_rows
         return super()._batch_size(n_rows)
 
-    def _prepare(
-        self,
-        network: Network,
-        inputs: NDArray[Any],
-        targets: NDArray[Any],
-        rng: np.random.Generator,
-    ) -> None:
+    def _prepare(self, inputs: NDArray[Any], targets: NDArray[Any], rng: Generator) -> None:
         """Around a base's fit, a shared radius starts where dE/dw0 = 0. Otherwise it is 0."""
         if self.radius == "shared" and self.linear_base:
+            network = self.network_
             errors = np.sort(np.abs(network.predict(inputs) - targets), axis=None)[::-1]
             excess = np.cumsum(errors, dtype=np.float64) - len(inputs) * self._nu() / self.k
             network.parameters[RADIUS] = max((excess / np.arange(1, errors.size + 1)).max(), 0)
