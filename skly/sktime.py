@@ -244,9 +244,7 @@ def _as_of(state: State, last_rows: pd.Index) -> tuple[State, Ints]:
         series = rows.ids.get_indexer(_labels(last_rows))
     ticks = read_times(last_rows.get_level_values(-1), "y")[1][np.argsort(series)]
     if (ticks < rows.ticks[rows.lasts]).any():
-        every = np.arange(len(series))
-        lengths = rows.find(every, ticks)[0] + 1 - rows.bounds[:-1]
-        state = replace(state, rows=rows.take(every, lengths))
+        state = replace(state, rows=rows.until(np.arange(len(series)), ticks))
     return state, series
 
 

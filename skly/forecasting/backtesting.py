@@ -75,8 +75,9 @@ class Backtest:
         owner = owner_of(rows.bounds, origins)
         series, firsts, which = np.unique(owner, return_index=True, return_inverse=True)
         lengths = origins - rows.bounds[owner] + 1
-        # Weekdays and rules come from the rows up to a series' first origin, never from later ones.
-        seats = calendar.seat(rows.take(series, lengths[firsts]))
+        # Weekdays and rules come from the user's rows up to a series' first origin. Those added
+        # for absent steps would tell of later opening days.
+        seats = calendar.seat(table.rows.until(series, rows.ticks[origins[firsts]]))
         seen = rows.take(series, np.maximum.reduceat(lengths, firsts))
         timeline = Timeline.lay(seen, calendar, seats)
         return trained.forecast(timeline, features, seen.bounds[which] + lengths - 1, self.request)

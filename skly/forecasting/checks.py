@@ -7,6 +7,10 @@ from skly.forecasting.notices import notify, quoted, some
 from skly.forecasting.timeline import RESAMPLE, Timeline, far_row_error
 
 _LEAST_REGULAR_SHARE = 0.4  # of the gaps between rows that are exactly one step
+_ON_PURPOSE = (
+    'If rows are left out on purpose, say so with absent="zero", absent="missing" or '
+    'absent="closed".'
+)
 _SHORT = 4  # known values
 _LONG = 30  # rows
 _FAR, _VERY_FAR = 10, 100  # times the span of the other rows
@@ -39,15 +43,17 @@ def check_regular(timeline: Timeline) -> None:
     if timeline.positions is None:
         return
     gaps, counts = _gaps(timeline, timeline.positions)
-    # A user who says what absent rows mean may have many of them.
-    least = _LEAST_REGULAR_SHARE if timeline.calendar.absent == "auto" else 0.001
-    if counts.any() and np.mean(gaps[counts] <= 1) < least:
+    calendar, share = timeline.calendar, np.mean(gaps[counts] <= 1) if counts.any() else 1
+    least, advice = _LEAST_REGULAR_SHARE, f"{RESAMPLE} {_ON_PURPOSE}"
+    if calendar.absent != "auto":
+        # A user who says what absent rows mean may have many, but stamps of events have no step.
+        least, advice = 0.001 if calendar.is_finer_than_hours else 0, RESAMPLE
+    if share < least:
         row = np.argmax(counts & (gaps > 1))
         raise ValueError(
-            f"The times have no regular spacing: only {np.mean(gaps[counts] <= 1):.0%} of the rows "
-            f"follow the one before by one step ({timeline.calendar}), and "
-            f"{timeline.rows.place_of(row)} by {gaps[row]:,}. {RESAMPLE} If rows are left out on "
-            'purpose, say so with absent="zero", absent="missing" or absent="closed".'
+            f"The times have no regular spacing: only {share:.0%} of the rows follow the one "
+            f"before by one step ({calendar}), and {timeline.rows.place_of(row)} by "
+            f"{gaps[row]:,}. {advice}"
         )
 
 

@@ -60,6 +60,10 @@ class Rows:
         ids, bounds = self.ids[series], bounds_of(lengths)
         return type(self)(ids, bounds, self.axis, self.ticks[rows], self.values[rows])
 
+    def until(self, series: Ints, ticks: Ints) -> Self:
+        """Some of the series, each up to a time that is not before its first row."""
+        return self.take(series, self.find(series, ticks)[0] + 1 - self.bounds[series])
+
     def count(self, mask: Mask) -> Ints:
         """How many rows of each series are marked."""
         return np.add.reduceat(mask, self.bounds[:-1], dtype=np.int64)

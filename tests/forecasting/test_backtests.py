@@ -97,16 +97,45 @@ def test_later_opening_days_do_not_reach_an_earlier_fold(quick, refit):
 
 @pytest.mark.parametrize("refit", [True, False])
 def test_later_categories_do_not_reach_an_earlier_fold(quick, make_panel, refit):
+    """A category that starts after the cutoff is unseen, though the table has values for it."""
     table = make_panel([90, 90])
-    X = table.assign(promo=np.random.default_rng(0).choice(["a", "b"], len(table)))
-    later = X.assign(promo=X["promo"].mask(X["ds"] > "2024-03-25", "new"))
-    first, second = (
-        fold(quick().backtest(table, x, n_origins=2, refit=refit, level=80), "2024-03-20")
-        for x in (X, later)
-    )
+    promo = np.random.default_rng(0).choice(["a", "a", "a", "b"], len(table))
+    table["y"] += 10 * (promo == "b")
+    X = table.assign(promo=np.where(table["ds"] > "2024-03-20", "new", promo))
+    first = fold(quick().backtest(table, X, n_origins=2, refit=refit, level=80), "2024-03-20")
     expected = quick().fit(table[table["ds"] <= "2024-03-20"], X).predict(level=80)
-    assert_frame_equal(first, second, check_exact=True)
     assert_frame_equal(first[RESULTS], expected[RESULTS], rtol=FLOAT32)
+
+
+@pytest.mark.parametrize("refit", [True, False])
+def test_later_opening_days_of_one_series_do_not_reach_its_earlier_fold(quick, make_panel, refit):
+    table = make_panel([140, 140])
+    is_shut = (table["ds"].dt.day_of_week == 6) & (table["ds"] < "2024-03-01")
+    table = table[~is_shut | (table["unique_id"] == "s00")]
+    folds = quick(7).backtest(table, n_origins=2, step=80, refit=refit)
+    first = folds[folds["cutoff"] < "2024-03-01"]
+    assert set(first["unique_id"]) == {"s00", "s01"}
+    assert first["unique_id"][first["ds"].dt.day_of_week == 6].tolist() == ["s00"]
+
+
+def test_a_fold_does_not_know_how_long_a_closure_will_last(quick):
+    days = pd.bdate_range("2024-01-01", periods=200)
+    prices = pd.Series(100 + np.random.default_rng(0).normal(size=200).cumsum(), days)
+    prices.iloc[[40, 175, 176]] = np.nan
+    longer = prices.mask((days > days[176]) & (days < days[190]))
+    first, second = (
+        fold(quick(3).backtest(y, n_origins=2, step=20, refit=False, level=80), days[176])
+        for y in (prices, longer)
+    )
+    assert len(first) == 3
+    assert_frame_equal(first[RESULTS[1:]], second[RESULTS[1:]], rtol=FLOAT32)
+
+
+def test_without_refit_a_series_that_ended_before_the_fit_gets_no_fold(quick, make_panel):
+    """The one model has seen the other series' later rows."""
+    with pytest.warns(DataNotice, match='fewer than 2 folds.*"s00"'):
+        folds = quick().backtest(make_panel([30, 120, 120]), n_origins=2, refit=False)
+    assert set(folds["unique_id"]) == {"s01", "s02"}
 
 
 def test_many_different_ends_share_fits_without_leaking(quick, make_panel):

@@ -342,6 +342,15 @@ def test_absent_rows_can_be_zeros(quick):
     assert_frame_equal(quick(absent="zero").fit(sales[sales > 0]).predict(), expected)
 
 
+def test_zeros_need_no_two_sales_in_a_row_but_events_still_need_resampling(quick):
+    gaps = np.random.default_rng(0).integers(2, 9, 40).cumsum()
+    sales = walk(pd.Timestamp("2024-01-01") + pd.to_timedelta(gaps, "D"))
+    expected = quick().fit(sales.asfreq("D", fill_value=0)).predict()
+    assert_frame_equal(quick(absent="zero").fit(sales).predict(), expected)
+    with pytest.raises(ValueError, match=r"regular spacing.*mean\(\)\.$"):
+        quick(absent="zero").fit(walk(pd.Timestamp("2024-01-01") + pd.to_timedelta(gaps, "s")))
+
+
 def test_absent_rows_can_be_closed_days(quick):
     series = walk(pd.date_range("2024-01-01", periods=200).delete([20, 21, 90, 150, 197]))
     forecast = quick(absent="closed").fit(series).predict()

@@ -59,6 +59,10 @@ class Calendar:
         return self.grid.steps_per_week if isinstance(self.grid, Even) else 0
 
     @property
+    def is_finer_than_hours(self) -> bool:
+        return self.is_dated and isinstance(self.grid, Even) and self.grid.step < HOUR
+
+    @property
     def longest_closure(self) -> int:
         """The most steps in a row without a value that count as closed, not as missing."""
         if self.absent == "closed":
