@@ -124,7 +124,7 @@ class Axis:
 
 def read_times(column: Any, where: str) -> tuple[Axis, Ints]:
     """Read an index or a column of times. The ticks are a new array."""
-    times = pd.Index(column, copy=False)
+    times = pd.Index(column, dtype=column.dtype, copy=False)
     if times.hasnans:
         row = np.argmax(times.isna())
         raise ValueError(f"Row {row} has no time in {where}. Give it one, or drop the row.")

@@ -1,6 +1,7 @@
 """Forecasting a Dask table: train on a sample of its series, then forecast where the rows are."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -141,7 +142,15 @@ def _long_table(data: Any, columns: Columns) -> Any:
 
 
 def _rows_of(table: Any, columns: Columns, ids: Any) -> Any:
-    return table[table[columns.id].isin(list(ids))] if columns.id in table.columns else table
+    if columns.id not in table.columns:
+        return table
+    # Dask's own filter fails where the ids came from the index.
+    select = partial(_select, name=columns.id, ids=list(ids))
+    return table.map_partitions(select) if is_dask(table) else select(table)
+
+
+def _select(part: pd.DataFrame, name: Any, ids: list[Any]) -> pd.DataFrame:
+    return part[part[name].isin(ids)]
 
 
 def _draw_ids(ids: Any, seed: int) -> pd.Index:

@@ -1,5 +1,6 @@
 """Dask gives the forecasts of one process. The cluster has two worker processes on loopback."""
 
+import re
 import runpy
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster, as_completed, futures_of
+from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
 from sklearn.model_selection import RandomizedSearchCV, TimeSeriesSplit
 
@@ -67,6 +68,11 @@ def test_covariates_updates_and_ids(client, quick, table):
     assert_same(forecaster.predict(ids=ids), expected)
 
 
+def test_ids_may_be_the_index(client, quick, table):
+    forecaster = quick().fit(dd.from_pandas(table.set_index("unique_id"), npartitions=3))
+    assert_same(forecaster.predict(ids="s07"), quick().fit(table).predict(ids="s07"))
+
+
 def test_covariates_that_all_series_share(client, quick, table):
     heat = pd.DataFrame({"heat": np.cos(range(99))}, pd.date_range("2024-01-01", periods=99))
     forecaster = quick().fit(dd.from_pandas(table, npartitions=3), heat)
@@ -93,15 +99,12 @@ def test_a_search_runs_on_the_cluster(client):
     np.testing.assert_allclose(remote, local)
 
 
-def test_the_example_goes_from_parquet_to_parquet(client, tmp_path):
+def test_the_example_goes_from_parquet_to_parquet_and_survives_a_stop(client, tmp_path, capsys):
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "million_series.py"))
-    example["forecast_folder"](tmp_path, 30)
+    example["run"](client, tmp_path, 30, check=True)
     expected = skly.Forecaster(18, random_state=0).fit(example["make_sales"](0, 30)).predict()
     assert_same(dd.read_parquet(tmp_path / "forecasts"), expected)
-
-
-def test_a_worker_stopped_midway_changes_nothing(client, quick, table):
-    lazy = quick().fit(dd.from_pandas(table, npartitions=12)).predict().persist()
-    first = next(as_completed(futures_of(lazy)))
-    client.restart_workers(client.who_has(first)[first.key][:1])
-    assert_same(lazy, quick().fit(table).predict())
+    assert_same(dd.read_parquet(tmp_path / "after_a_stop"), expected)
+    differences = re.findall(r"from one process.*: (\S+)", capsys.readouterr().out)
+    assert len(differences) == 2
+    assert max(map(float, differences)) < 1e-6

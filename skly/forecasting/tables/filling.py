@@ -54,7 +54,7 @@ def _added_rows(given: Rows, filled: Rows, wide_ticks: Ints | None) -> tuple[Int
 
 def _written_like(old: Any, times: pd.Index) -> pd.Index:
     """New times as dates or as text, if the old ones are."""
-    kind = pd.Index(pd.Index(old)[:1].tolist()).inferred_type
+    kind = pd.Index(old.take([0]).tolist()).inferred_type
     return (
         pd.Index(times.date) if kind == "date" else times.astype(str) if kind == "string" else times
     )
@@ -67,7 +67,7 @@ def _with_rows(frame: pd.DataFrame, added: Added, order: Ints) -> pd.DataFrame:
     index = [pd.Index(pd.Series(level).reindex(longer.index)) for level in levels]
     is_row_count = frame.index.names == [None]
     for key, new in added:
-        old = pd.Index(key)
+        old = pd.Index(key, dtype=key.dtype)
         whole = _extended(old, new)
         if old.name in frame.columns:
             longer[old.name] = whole
