@@ -1,8 +1,8 @@
 """Cut blocks from real series, and compare fill_gaps with linear and seasonal interpolation.
 
 Blocks are cut from the values that the competitors saw, never from those that were hidden.
-NN5, M4 Hourly, EUNITE and CATS are read from the folder that the variable SKLY_DATA names, and
-are left out without it. The other series come with the extra `examples`.
+NN5, M4 Hourly, EUNITE, the laser and CATS are read from the folder that the variable SKLY_DATA
+names, and are left out without it. The other series come with the extra `examples`.
 """
 
 import argparse
@@ -28,6 +28,7 @@ def real_cases():
         yield "eunite, daily", [load], 7, 14, 20
         yield "nn5, daily", load_suite("nn5").series(), 7, 14, 1
         yield "m4-hourly", load_suite("m4-hourly").series(), 24, 30, 1
+        yield "laser, chaotic", [read_data("laser.csv").query("held_out == 0")["y"]], 8, 10, 10
 
 
 def generated_cases():
@@ -98,9 +99,11 @@ def rehearse_cats():
         cut = (truth.index + shift) % 1000 >= 980
         squares = {name: (fill(truth.mask(cut)) - truth)[cut] ** 2 for name, fill in fills.items()}
         errors.append(pd.DataFrame(squares).reset_index(drop=True))
-    mean = sum(errors) / len(errors)
+    mean, sets = sum(errors) / len(errors), pd.DataFrame([each.mean() for each in errors])
     parts = {"first four blocks (E2)": mean[:80], "last block": mean[80:], "all five (E1)": mean}
-    return pd.DataFrame({name: part.mean() for name, part in parts.items()}).T
+    rows = {name: part.mean() for name, part in parts.items()}
+    rows |= {f"E1 of one set, percentile {p}": sets.quantile(p / 100) for p in (10, 50, 90)}
+    return pd.DataFrame(rows).T
 
 
 def main():

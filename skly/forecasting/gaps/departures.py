@@ -7,7 +7,7 @@ from skly.forecasting.gaps.interpolation import nearest_known
 from skly.forecasting.models.histories import Floats, ratio
 
 _MOST_JUMPS = 32
-_JUMP = 5.0  # times the ninth decile of the changes: eight deviations, were they normal
+JUMP = 5.0  # times the ninth decile of the changes: eight deviations, were they normal
 _POWERS = np.array([1.0, 0.5, 0.2])  # no logarithm, under which a trend could run away
 _EVIDENCE = 3.0  # the log-likelihood that a power must gain over the plain values
 
@@ -22,7 +22,7 @@ def jump_drivers(rows: Floats, missing: NDArray[np.bool_], seasons: tuple[int, .
     sizes, decile = _change_sizes(rows, before, seasons)
     arrivals = np.argsort(-sizes, axis=1, kind="stable")
     sizes = np.take_along_axis(sizes, arrivals, axis=1)
-    outsized = sizes[:, :_MOST_JUMPS] > _JUMP * decile + 1e-9
+    outsized = sizes[:, :_MOST_JUMPS] > JUMP * decile + 1e-9
     count = outsized.sum(axis=1).max()
     arrivals, outsized = arrivals[:, :count], outsized[:, :count]
     # A jump across a gap is a ramp, unless one end is an outlier, which the gap must not follow.

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from skly.forecasting.gaps.departures import steadying_powers
 from skly.forecasting.gaps.interpolation import interpolate, nearest_known, seasonal_profiles
+from skly.forecasting.gaps.nonlinear import FEWEST_STEPS, follow_dynamics
 from skly.forecasting.gaps.process import LONGEST_SEASON, refine
 from skly.forecasting.models import fit_model
 from skly.forecasting.models.ensemble import spread_over_threads
@@ -71,6 +72,9 @@ def fill_panel(panel: Panel, settings: Settings) -> Floats:
     trailing[(trailing > _LONGEST_FORECAST) | np.isin(panel.starts, lines)] = 0
     if trailing.any():
         _forecast_ends(values, panel, trailing, settings)
+    long = gappy.take((gappy.lengths >= FEWEST_STEPS) & ~np.isin(gappy.starts, lines))
+    if len(long):
+        _follow_dynamics(values, long, seasons, settings)
     return values
 
 
@@ -85,6 +89,21 @@ def _forecast_ends(values: Floats, panel: Panel, gaps: Integers, settings: Setti
         histories = panel.take(gaps == gap).without_last(gap)
         forecasts, _ = model.forecast(histories, gap, (), settings.n_jobs)
         values[histories.ends[:, None] + np.arange(gap)] = forecasts
+
+
+def _follow_dynamics(
+    values: Floats, panel: Panel, seasons: tuple[int, ...], settings: Settings
+) -> None:
+    def follow(steps: slice) -> None:
+        def refill(row: Floats) -> Floats:
+            drivers = panel.covariates[steps].T
+            filled = _fill_rows(row[None], drivers[None], seasons, settings.seed)[0][0]
+            return np.where(np.isnan(row), filled, row)
+
+        missing = np.isnan(panel.values[steps])
+        values[steps] = follow_dynamics(values[steps], missing, refill, settings.seed)
+
+    spread_over_threads(follow, list(map(slice, panel.starts, panel.ends)), settings.n_jobs)
 
 
 def _batches(panel: Panel) -> list[Panel]:
