@@ -50,6 +50,10 @@ class Panel:
         """Pick histories by slice, position or mask."""
         return replace(self, starts=self.starts[which], ends=self.ends[which])
 
+    def in_parts(self, size: int) -> list[Self]:
+        """Consecutive groups of at most `size` histories."""
+        return [self.take(slice(first, first + size)) for first in range(0, len(self), size)]
+
     def without_last(self, steps: int | NDArray[np.int64]) -> Self:
         """The histories as they stood some steps ago."""
         return replace(self, ends=np.maximum(self.ends - steps, self.starts))

@@ -13,6 +13,8 @@ from skly.forecasting.models.quantiles import GRID, MEDIAN, offsets_of
 _COVERAGES = 1 - 2 * np.array(GRID[:MEDIAN])
 # How far the logarithm of one trial's factor tends to lie from that of the right one.
 _TRIAL_SPREAD = 0.7
+# Calm and rough spells last, so even endless trials of one spell leave this much doubt.
+_SPELL_SPREAD = 0.1
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def _shrunken(scores: Floats, trials: float, doubt: float) -> Floats:
     """The factors that would have covered, believed as far as the number of trials allows."""
     places = np.minimum((_COVERAGES * len(scores)).astype(int), len(scores) - 1)
     found = np.log(np.clip(np.sort(scores, axis=0)[places, np.arange(MEDIAN)], 0.01, 30.0))
-    common, variance = found[1], _TRIAL_SPREAD**2 / trials
+    common, variance = found[1], _TRIAL_SPREAD**2 / trials + _SPELL_SPREAD**2
     belief = doubt**2 / (doubt**2 + variance)
     if common**2 > 6 * variance:  # too far out for chance
         belief = max(belief, 1 - 6 * variance / common**2)

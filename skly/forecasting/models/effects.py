@@ -99,8 +99,7 @@ class Effects:
         return replace(panel, values=values), stretch[future, None], shift[future, None]
 
     def remove_from_packed(self, panel: Panel) -> Panel:
-        size = _FLOATS_PER_FIT // (self.span * len(self.terms)) + 1
-        parts = [panel.take(slice(first, first + size)) for first in range(0, len(panel), size)]
+        parts = panel.in_parts(_FLOATS_PER_FIT // (self.span * len(self.terms)) + 1)
         values = [self._split(packed(part, len(panel.values)))[0] for part in parts]
         return replace(panel, values=np.concatenate(values))
 

@@ -15,7 +15,7 @@ _MOST_ORIGINS = 3000
 _WANTED_TRIALS = 400
 _LEAST_TRIALS = 3
 # The holdout's say against the prior weights, per independent trial.
-_EVIDENCE = 0.7
+_EVIDENCE = 0.45
 # Series of one panel share their shocks, so however many there are, they say as much as these.
 _INDEPENDENT_SERIES = 10
 

@@ -16,12 +16,14 @@ _FLOATS_PER_DRAW = 2**23
 
 
 class Draw(NamedTuple):
-    """Distinct windows in order of time, and which of them each draw gave."""
+    """Distinct windows, series by series, and which of them each draw gave."""
 
     inputs: Singles
     targets: Singles
     weights: Floats
     rows: Integers
+    ages: Integers
+    """How far each window's first target lies before the end of its history."""
 
 
 @dataclass
@@ -62,7 +64,8 @@ class Lessons:
 
     def _cut(self, series: Integers, origins: Integers, rows: Integers) -> Draw:
         windows = _windows(self.source, self.facts, series, origins, self.member.steps)
-        return Draw(windows.inputs, windows.targets, windows.weights, rows)
+        ages = self.source.panel.ends[series] - origins
+        return Draw(windows.inputs, windows.targets, windows.weights, rows, ages)
 
 
 class Learner(Protocol):

@@ -14,11 +14,12 @@ from skly.forecasting.models.regressor import Regression, takes_many_outputs
 from skly.forecasting.models.settings import Settings
 from skly.forecasting.models.statics import Statics
 from skly.forecasting.models.textbook import Textbook
+from skly.forecasting.models.waves import Waves
 from skly.forecasting.models.windows import View
 from skly.forecasting.panel import Panel
 
 _LONGEST_BLOCK, _LONGEST_LOOKBACK = 96, 384
-_MOST_DRAWS, _MOST_LESSONS = 200_000, 200_000
+_MOST_DRAWS, _MOST_LESSONS = 200_000, 250_000
 
 
 class Recipe(NamedTuple):
@@ -37,7 +38,7 @@ def choose_recipes(panel: Panel, settings: Settings, seasons: tuple[int, ...]) -
     amount, steady = int((~np.isnan(panel.values)).sum()), _is_steady(panel, seasons)
     planner = _Planner(settings, seasons, Statics.find(panel), length, amount, steady)
     if settings.regressor is not None and planner.trainable:
-        return planner.with_regressor()
+        return planner.with_regressor(_repeats_closely(panel, planner.period))
     if settings.strategy == "recursive":
         return [planner.recursive()]
     # Feeding forecasts back pays where a long history shows exact dynamics.
@@ -78,20 +79,23 @@ class _Planner:
         if self.amount >= 500:
             lessons = 0.6 * self.amount * np.clip(self.settings.horizon / 14, 1, 4)
             members.append((self._pretrained(min(int(lessons), _MOST_LESSONS)), 1.0))
+        if waves := self._waves():
+            members.append((waves, 1.5))
         if self.trainable and (asked or self.length >= 150 or self.amount >= 2000):
             views = [View(long, period, logs=True), View(short, period, steady=self.steady)]
             if period > 1 and self.length >= 12 * period:
-                views[1] = View(long, period, difference=period)
+                views.append(View(long, period, difference=period))
                 views.append(View(short, period, logs=True, difference=period))
-            # Networks trained from scratch add most where histories are long.
-            trust = 1.0 if asked else float(np.clip(self.length / 1500, 0.15, 0.5))
+            # Networks trained from scratch add most where histories are long and many.
+            odds = np.clip(min(self.length / 800, self.amount**0.5 / 70), 0.27, 0.8)
+            trust = (1.0 if asked else odds) * sum(prior for _, prior in members) / len(views)
             for place, view in enumerate(views):
                 member = LagMember(view, self._committee(place), self.block, self.statics)
                 members.append((member, trust))
-        return Recipe("direct", long, self._ensemble(members), doubt=0.1)
+        return Recipe("direct", long, self._ensemble(members), doubt=0.07)
 
     def recursive(self) -> Recipe:
-        lookback, members = self._lookback(0.45, 2 * self.period), [(self._anchor(), 1.0)]
+        lookback, members = self._lookback(0.25, 2 * self.period), [(self._anchor(), 1.0)]
         view = View(lookback, self.period, logs=not self.steady, steady=self.steady)
         committee = replace(self._committee(9), size=5)
         if self.steady:  # errors compound, so the one step is learnt closely
@@ -101,10 +105,12 @@ class _Planner:
             members.append((LagMember(view, committee, 1, self.statics), 20.0))
         return Recipe("recursive", lookback, self._ensemble(members), doubt=0.6)
 
-    def with_regressor(self) -> list[Recipe]:
+    def with_regressor(self, repeats: bool) -> list[Recipe]:
         settings = self.settings
         lookback = settings.n_lags or min(self._lookback(1, 2 * self.period), self.length // 3)
         view = View(int(lookback), self.period, steady=self.steady)
+        if repeats:  # the season would dwarf what is left to learn
+            view = View(int(lookback), self.period, difference=self.period)
         learner = Regression.of(settings.regressor, settings.seed)
         block = min(settings.horizon, self.length // 3)
         blocks = {"direct": block} if settings.strategy == "direct" else {"recursive": 1}
@@ -126,6 +132,15 @@ class _Planner:
     def _anchor(self) -> Member:
         return Textbook(self._pretrained(0), self.period)
 
+    def _waves(self) -> Member | None:
+        """For a season that holds dozens of a shorter one, once a whole cycle has been seen."""
+        offered = self.settings.seasons
+        offered = self.settings.calendar_seasons or self.seasons if offered is None else offered
+        if len(offered) < 2 or not 40 * offered[-2] <= offered[-1] <= self.length:
+            return None
+        shorter = tuple(period for period in self.seasons if period < offered[-1])
+        return Waves(Pretrained(shipped_network(), shorter), offered[-1], offered[-2])
+
     def _pretrained(self, lessons: int) -> Member:
         settings = self.settings
         return Pretrained(shipped_network(), self.seasons, settings.horizon, lessons, settings.seed)
@@ -139,6 +154,16 @@ class _Planner:
     def _ensemble(self, members: list[tuple[Member, float]]) -> Ensemble:
         chosen, priors = zip(*members, strict=True)
         return Ensemble(self.seasons, chosen, np.array(priors) / sum(priors))
+
+
+def _repeats_closely(panel: Panel, period: int) -> bool:
+    """Whether several histories change far less over a season than within it."""
+    if period == 1 or len(panel) == 1:
+        return False
+    rows = tails(spread_sample(panel, 64), 8 * period)
+    over = known_mean(np.abs(rows[:, period:] - rows[:, :-period]))
+    within = known_mean(np.abs(rows - known_mean(rows)[:, None]))
+    return bool(np.mean(over < 0.4 * within) > 0.4)
 
 
 def _is_steady(panel: Panel, seasons: tuple[int, ...]) -> bool:

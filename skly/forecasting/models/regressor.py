@@ -37,8 +37,9 @@ class Regression:
 
     def learn(self, lessons: Lessons) -> Self:
         draw = lessons.everything(_MOST_WINDOWS, np.random.default_rng(self.seed))
-        usable = ~np.isnan(draw.targets) & (draw.weights > 0)[:, None]
-        inputs, targets = draw.inputs, draw.targets
+        order = np.argsort(-draw.ages, kind="stable")  # early stopping holds out the last rows
+        inputs, targets = draw.inputs[order], draw.targets[order]
+        usable = ~np.isnan(targets) & (draw.weights[order] > 0)[:, None]
         template, steps = self.regressors[0], targets.shape[1]
         complete = usable.all(axis=1)
         at_once = steps > 1 and takes_many_outputs(template) and complete.mean() > 0.3

@@ -15,7 +15,7 @@ from skly.forecasting.panel import Panel
 
 _ROWS_AT_ONCE = 2**14
 _VALUES_AT_ONCE = 2**20
-_RATE, _RATE_CHANGES = 5e-4, 12
+_RATE_CHANGES = 12
 
 
 @dataclass(frozen=True)
@@ -34,17 +34,18 @@ class Pretrained:
         batch_size = int(np.clip(self.n_lessons // 200, 64, 256))
         trainer = Trainer(network, rules.pinball(GRID), new_memory(network, 0))
         trainer.batch_size = batch_size
+        # More lessons justify moving further from what was shipped.
+        rate = float(np.clip(2.5e-6 * self.n_lessons**0.5, 2.5e-4, 1.2e-3))
         for part in range(_RATE_CHANGES):
             samples = self._draw(panel, self.n_lessons // _RATE_CHANGES, rng)
             rise, fall = (part + 1) / 2, 1 - part / _RATE_CHANGES
-            trainer.learning_rate = _RATE * min(rise, fall) * (batch_size / 256) ** 0.5
+            trainer.learning_rate = rate * min(rise, fall)
             if samples.n_rows:
                 trainer.train(samples, rng.permutation(samples.n_rows))
         return replace(self, network=network, seed=self.seed + 2**32)
 
     def forecast(self, panel: Panel, horizon: int) -> Floats:
-        size = max(_ROWS_AT_ONCE // horizon, 1)
-        parts = (panel.take(slice(first, first + size)) for first in range(0, len(panel), size))
+        parts = panel.in_parts(_ROWS_AT_ONCE // horizon + 1)
         return np.concatenate([self._blend_views(self._pasts(part), horizon) for part in parts])
 
     def _pasts(self, panel: Panel) -> Floats:
@@ -101,7 +102,7 @@ class Pretrained:
 
 
 def _lifts(pasts: Floats) -> Floats:
-    """What to add to histories that run straight towards zero, where the network would stop them."""
+    """What to add to histories that run straight at zero, where the network would stop them."""
     rows = pasts[:, -SPANS[-1] :]
     sizes = known_mean(np.abs(rows))[:, None]
     levels, slopes, residuals = fit_lines(ratio(rows, sizes))

@@ -36,7 +36,7 @@ def summarise(z: Floats, levels: Floats, slopes: Floats, spreads: Floats, shapes
     for t in range(1, n):
         least, most, change = min(least, z[t]), max(most, z[t]), z[t] - z[t - 1]
         tamed += min(max(change, -1.5 * spreads[0]), 1.5 * spreads[0])
-        rising += (change > 0) - (change < 0)
+        rising += int(change > 0) - int(change < 0)
         squares += change * change
         bend = change - (z[min(t + 1, n - 1)] - z[t])
         skew += bend * abs(bend)
