@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks.reporting import median_and_range, print_machine, print_table
 from papers import cats, tuning
 from papers.common import mean_and_interval, new_parser, progress
-from papers.systems import Hybrid, LastValue, LinearBase, Network, PerBlock, make_pairs
+from papers.systems import Hybrid, LastValue, LinearBase, Network, OnChanges, PerBlock, make_pairs
 from pictures import keep
 
 import skly
@@ -54,7 +54,7 @@ class Size(NamedTuple):
     arima_orders: list[tuple[int, int, int]]
 
 
-FULL = Size(40, 1000, 5, 3, [10, 20, 30, 40, 60], [(5, 1, 0), (10, 1, 0), (15, 1, 0), (15, 1, 1)])
+FULL = Size(40, 1000, 5, 3, [8, 16, 24, 32, 64], [(5, 1, 0), (10, 1, 0), (15, 1, 0), (15, 1, 1)])
 QUICK = Size(2, 10, 1, 1, [5, 10], [(2, 1, 0)])
 
 
@@ -97,7 +97,12 @@ def choose_systems(known, size):
     rows = [{"": name, "E1": f"{score:.0f}"} | describe(system) for name, system, score in found]
     print_table(f"The best of {size.candidates} candidates, cross-validated one step ahead", rows)
     default, _ = tuning.choose_lags(skly.DBNSGARegressor(random_state=0), known, size.lag_counts)
-    print(f"\nARIMA's order is {arima.order}. The default network takes {default.n_lags} lags.")
+    plain = skly.BackpropMLPRegressor(random_state=0)
+    on_changes, _ = tuning.choose_lags(plain, np.diff(known), size.lag_counts)
+    print(
+        f"\nARIMA's order is {arima.order}. The default networks take {default.n_lags} lags, "
+        f"or {on_changes.n_lags} changes."
+    )
     return {
         **{name: system for name, system, _ in found},
         **table_2(size.epochs),
@@ -106,6 +111,7 @@ def choose_systems(known, size):
         "Linear base alone": LinearBase(default.n_lags),
         DEFAULT: default,
         f"{DEFAULT}, no base": Network(skly.DBNSGARegressor(linear_base=False), default.n_lags),
+        "Default BackpropMLPRegressor, on changes": OnChanges(*on_changes),
     }
 
 

@@ -50,6 +50,20 @@ class Network(NamedTuple):
         return partial(follow, model.predict, self.n_lags)
 
 
+class OnChanges(NamedTuple):
+    """A network that sees the changes from step to step, and forecasts the next one."""
+
+    model: Any
+    n_lags: int
+
+    def trained(self, known, seed):
+        model = clone(self.model).set_params(random_state=seed)
+        model.fit(*make_pairs(np.diff(known), self.n_lags))
+        return partial(
+            follow, lambda lags: lags[:, -1] + model.predict(np.diff(lags)), self.n_lags + 1
+        )
+
+
 class PerBlock(NamedTuple):
     """A network for each gap, trained on the stretch that leads up to it."""
 

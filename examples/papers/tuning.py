@@ -3,14 +3,13 @@
 import numpy as np
 from papers.common import progress
 from papers.systems import Arima, Hybrid, Network, make_pairs, residuals
-from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV
+from sklearn.model_selection import GridSearchCV, PredefinedSplit, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 
 import skly
 
 MOST_LAGS = 20  # the input layer is one of the paper's layers of 2 to 20 units
-# Unshuffled, so each fold is one stretch. The final models also learn from both sides of a block.
-FOLDS = KFold(3)
+N_FOLDS, STRETCH = 3, 50
 
 
 def patient(regressor, epochs):
@@ -28,7 +27,13 @@ def patient(regressor, epochs):
 
 
 def _best(search, pairs):
-    best = search.fit(*pairs).best_params_
+    """Short stretches are dealt out to the folds, since a block too lies among known values.
+
+    Folds of one long stretch each would hold levels that training never saw, and so would choose
+    the networks that extrapolate best.
+    """
+    folds = PredefinedSplit(np.arange(len(pairs[1])) // STRETCH % N_FOLDS)
+    best = search.set_params(cv=folds).fit(*pairs).best_params_
     steps = search.estimator.set_params(**best)
     return Network(steps["net"], steps["lags"].n_lags), -search.best_score_
 
@@ -46,7 +51,6 @@ def random_search(model, series, n_candidates, layers):
         space | {"lags__n_lags": range(2, MOST_LAGS + 1)},
         n_iter=n_candidates,
         scoring=skly.e1_scorer,
-        cv=FOLDS,
         refit=False,
         random_state=0,
         error_score="raise",
@@ -56,7 +60,7 @@ def random_search(model, series, n_candidates, layers):
 
 def choose_lags(model, known, counts):
     grid = {"lags__n_lags": counts}
-    search = GridSearchCV(_pipeline(model), grid, scoring=skly.e1_scorer, cv=FOLDS, refit=False)
+    search = GridSearchCV(_pipeline(model), grid, scoring=skly.e1_scorer, refit=False)
     return _best(search, make_pairs(known, max(counts)))
 
 

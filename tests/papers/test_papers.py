@@ -124,13 +124,14 @@ def test_each_block_has_a_model_of_the_stretch_before_it(cats, systems):
     np.testing.assert_allclose(forecasts[cats.TWENTY_STEPS], task.truth[task.blocks], atol=0.1)
 
 
-@pytest.mark.parametrize("kind", ["network", "hybrid", "per block"])
+@pytest.mark.parametrize("kind", ["network", "hybrid", "per block", "on changes"])
 def test_no_forecast_sees_a_value_that_its_protocol_hides(cats, systems, task, kind):
     network = systems.Network(skly.DBNSGARegressor(linear_base=False, max_iter=5), 4)
     system = {
         "network": network,
         "hybrid": systems.Hybrid(systems.Arima((1, 1, 0)), network),
         "per block": systems.PerBlock(network),
+        "on changes": systems.OnChanges(*network),
     }[kind]
     truth = task.truth.copy()
     truth[task.blocks[:, 10]] += 50
