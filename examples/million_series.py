@@ -14,6 +14,7 @@ import resource
 import time
 from contextlib import contextmanager
 
+import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -155,6 +156,8 @@ def main():
     )
     options = parser.parse_args()
 
+    # By default a worker hands each freed array back to the system, and pays to get it again.
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     local = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": "2GB"}
     local |= {"host": "127.0.0.1", "dashboard_address": None}
     with Client(options.address) if options.address else Client(**local) as client:
