@@ -19,7 +19,7 @@ def keep(name, folder):
     picture = io.BytesIO()
     plt.savefig(picture, format="png", dpi=110)
     plt.close()
-    small = Image.open(picture).convert("RGB").quantize(128, dither=Image.Dither.NONE)
+    small = Image.open(picture).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
     small.save(folder / f"{name}.png", optimize=True)
 
 

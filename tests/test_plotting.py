@@ -55,6 +55,14 @@ def test_a_panel_gets_a_chart_for_each_series_titled_as_typed(library):
     assert ends == pytest.approx(VALUES[-1] * np.array([1, 10, 100]))
 
 
+def test_long_titles_stay_off_their_neighbours():
+    names = [f"Product {n}, with a name that goes on and on, and then on again" for n in range(6)]
+    axes = plot_forecast(pd.DataFrame({"id": names, "step": 1, "forecast": 1.0}))
+    assert [ax.get_title("left").replace("\n", " ") for ax in axes] == names
+    axes[0].figure.draw_without_rendering()
+    assert axes[0].get_tightbbox().x1 < axes[1].get_window_extent().x0
+
+
 def test_a_large_panel_is_cut_with_a_notice():
     forecast = pd.DataFrame({"id": range(14), "step": 1, "forecast": 1.0})
     with pytest.warns(skly.DataNotice, match="2 series are not drawn"):

@@ -112,7 +112,10 @@ class Dataset:
     def describe(self, calendar: object, covariates: Any = ()) -> None:
         """Say what was taken as what."""
         table, missing = self.table, int(self.table.targets.isna().to_numpy().sum())
-        time = quoted(table.times.name) if table.has_times else "the order of the rows"
+        time = quoted(table.times.name)
+        if not table.has_times:
+            is_reversed = table.times.iloc[0] > table.times.min()
+            time = "the order of the rows" + ", newest first" * bool(is_reversed)
         blanks = f" ({missing:,} of {table.targets.size:,} cells blank)" * bool(missing)
         say(f"Time: {time}")
         say(f"Target: {_listed(table.targets)}{blanks}")

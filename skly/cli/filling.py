@@ -48,7 +48,7 @@ def _with_other_columns(result: pd.DataFrame, table: Table) -> pd.DataFrame:
 
 def _as_it_was(table: Table, column: Column) -> pd.Series:
     """Write numbers as numbers, unless that would lose a unit or a cell."""
-    if table.is_measurement(column) and not column.sample.str.contains(r"[^\W\deE]|%").any():
+    if table.is_measurement(column) and not column.sample.str.contains(r"[^\W\deE]|[%<]").any():
         with suppress(ValueError):
             return table.read_numbers(column)
     return column.cells

@@ -94,8 +94,10 @@ def _show(table: pd.DataFrame) -> None:
     top = table.head(_TERMINAL_ROWS)
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
     for name, column in top.items():
-        is_number = column.dtype.kind in "fi"
-        shown.add_column(printable(name), justify="right" if is_number else "left", overflow="fold")
+        if column.dtype.kind in "fi":  # a word a line keeps the column narrow
+            shown.add_column(printable(name).replace(" ", "\n"), justify="right", overflow="fold")
+        else:
+            shown.add_column(printable(name), overflow="fold")
     for row in zip(*(_as_text(column) for _, column in top.items()), strict=True):
         shown.add_row(*row)
     Console(markup=False, emoji=False, highlight=False).print(shown)

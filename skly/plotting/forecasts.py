@@ -1,5 +1,6 @@
 """Pictures of a forecaster's results."""
 
+import textwrap
 from collections.abc import Callable
 from typing import Any
 
@@ -74,7 +75,7 @@ def plot_backtest(
 
     Returns
     -------
-    Axes, or for a panel an array of Axes
+    As `plot_forecast` does
 
     Examples
     --------
@@ -131,7 +132,8 @@ def _draw_each_series(
             one = known.take(known.ids.get_indexer([name]))
             past = pd.Series(one.values, _drawable(one.axis.index(one.ticks)))
         draw(each, rows, past)
-        finish(each, str(name), isinstance(rows.index, pd.DatetimeIndex))
+        title = textwrap.fill(str(name), 40 if len(parts) > 1 else 90, max_lines=3)
+        finish(each, title, isinstance(rows.index, pd.DatetimeIndex))
     handles, labels = axes[0].get_legend_handles_labels()
     entries = dict(zip(labels, handles, strict=True))
     style: dict[str, Any] = {"frameon": False, "fontsize": "small"}

@@ -48,6 +48,7 @@ def series_of(table):
         ("Date;Hour beginning", "%m/%d/%Y;%H", HOURS),
         ("<DATE>;<TIME>", "%Y%m%d;%H%M%S", HOURS),
         ("Year;Month;Day;Hour;Minute", "%Y;%m;%d;%H;%M", HOURS[0] + (HOURS - HOURS[0]) / 4),
+        ("DateKey;Year;Month", "%Y%m%d;%Y;%m", DAYS),
         ("Year;Period", "%Y;M%m", MONTHS),
         (";", "%Y;%B", MONTHS),
         ("Period", "%Y Quarter %q", QUARTERS),
@@ -125,7 +126,10 @@ def test_years_by_months_either_way():
     names, years = list(MONTHS[:12].strftime("%b")), ["2021", "2022", "2023", "2024"]
     expected = list(zip(pd.period_range("2021", "2024-02", freq="M"), VALUES * 2, strict=False))
     assert series_of(read(";".join(["Year", *names]), years, *grid.T)) == expected
-    assert series_of(read(";".join(["", *years]), names, *grid)) == expected
+    assert series_of(read(";".join([*names, "Year"]), *grid.T, years)) == expected
+    with pytest.warns(DataNotice, match="Total"):
+        table = read(";".join(["", *years]), names, *grid, end="Total;9;9;9;9")
+    assert series_of(table) == expected
 
 
 def test_labels_written_once_hold_for_the_rows_below():
@@ -134,6 +138,24 @@ def test_labels_written_once_hold_for_the_rows_below():
     assert table.ids["shop"].tolist() == ["a"] * 18 + ["b"] * 18
     years = [month.year if month.month == 1 else "" for month in MONTHS]
     assert read("Year;Month;y", years, MONTHS.month, VALUES).times.tolist() == list(MONTHS)
+
+
+def test_many_stores_by_many_items():
+    keys = pd.MultiIndex.from_product([DAYS.date[:9], range(10), range(50)]).to_frame().T.values
+    table = read("date;store;item;y", *keys, np.random.default_rng(0).poisson(2, 4500))
+    assert (*table.ids, *table.targets) == ("store", "item", "y")
+
+
+def test_a_column_named_as_an_id_goes_before_one_that_happens_to_differ():
+    weather = np.random.default_rng(0).choice([*"abcdefgh"], 72)
+    days, stores = DAYS.date.repeat(2), ["101A", "102A"] * 36
+    assert list(read("date;weather;store;y", days, weather, stores, VALUES * 2).ids) == ["store"]
+
+
+def test_the_only_numbers_are_no_order_and_years_are_no_target():
+    assert read("time left", VALUES[0] - np.arange(36)).times.tolist() == list(range(1, 37))
+    with pytest.raises(ValueError, match="No column holds numbers"):
+        read("Year;y", YEARS, [""] * 36)
 
 
 def test_sensors_that_take_turns_are_not_run_together():

@@ -275,6 +275,9 @@ def test_changing_offsets_are_kept():
     hours = pd.date_range("2022-10-29 15:00", periods=24, freq="h", tz="Europe/Berlin")
     table = read(lines("time,y", hours.strftime("%d.%m.%Y %H:%M %z"), VALUES))
     assert [str(pd.Timestamp(time)) for time in table.times] == list(map(str, hours))
+    assert read(lines("time,y", hours, VALUES)).times.tolist() == list(map(str, hours))
+    with pytest.raises(ValueError, match="Row 25"):
+        read(lines("time,y", [*hours[:-1], hours[-1].tz_localize(None)], VALUES))
     assert_is_the_series(read(lines("time,y", hours[:5], VALUES[:5])), hours[:5], VALUES[:5])
 
 
@@ -371,6 +374,8 @@ def test_every_damaged_file_gives_a_table_or_a_clear_error(inputs_folder):
     seeds = [path.read_bytes() for path in sorted(inputs_folder.rglob("*.*"))]
     seeds = [seed if seed.startswith(b"PK") else seed[:400] for seed in seeds]
     seeds.append(pd.DataFrame({"date": DAYS, "y": VALUES}).to_parquet())
+    seeds.append(pd.DataFrame([VALUES] * 2, ["a", "b"], DAYS.date).to_csv().encode())
+    seeds.append(lines("Year,Month,y", [2023] * 12, range(1, 13), VALUES[:12]).encode())
     pieces = [*(bytes([byte]) for byte in b'\0\xff\n\r",;\t.-:/ 09QeT+$('), b"", b"9" * 30]
     for _ in range(100):
         data = bytearray(generator.choice(seeds))

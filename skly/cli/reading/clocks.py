@@ -13,6 +13,7 @@ _STAMP = (
     rf"(?s)^(?P<day>.*?)(?:(?:^|[ T,_]+)(?P<clock>{_CLOCK}) ?(?P<zone>[A-Z]*)"
     r"(?P<offset> ?[+-]\d\d(?::?\d\d)?)?(?P<rest>,? .*)?)?$"
 )
+_PLAIN_STAMP = rf"[\d./-]+ {_CLOCK}"
 _RESPELLINGS = {
     r" ?\(\D*\)$": "",
     r"^(.*\d{4}.*?) (?:[-\N{EN DASH}]|to|bis) .*\d{4}.*": r"\1",  # a span goes by its start
@@ -34,6 +35,9 @@ _HOURS_WEST = 12
 
 def split_stamps(text: pd.Series) -> pd.DataFrame:
     """Cut each cell into its "day", "clock" and "offset", any of which may be empty."""
+    if text.str.fullmatch(_PLAIN_STAMP).all():  # the quick way
+        days, clocks = (text.str.replace(part, "", regex=True) for part in (" .*", r"^\S+ "))
+        return pd.DataFrame({"day": days, "clock": clocks, "offset": ""})
     text = text.astype(object).str.strip()
     for pattern, spelling in _RESPELLINGS.items():
         if any(map(re.compile(pattern).search, spread(text))):

@@ -32,6 +32,12 @@ class Column:
         sample = _filled(spread(self.cells))
         return sample if len(sample) else spread(_filled(self.cells.drop_duplicates()))
 
+    @cached_property
+    def coded(self) -> tuple[Any, pd.Series]:
+        """Each cell's place among the distinct cells, and those, so that each is read once."""
+        codes, distinct = pd.factorize(self.cells, use_na_sentinel=False)
+        return codes, pd.Series(distinct.astype(str)).fillna("")
+
     def is_named(self, *words: re.Pattern[str]) -> bool:
         """Whether the whole name is one of the words, as "Date" and "<DATE>" are."""
         return any(word.fullmatch(self.name.strip("<>#* ")) for word in words)

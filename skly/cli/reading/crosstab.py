@@ -7,6 +7,8 @@ from skly.cli.reading import vocabulary
 from skly.cli.reading.cells import Grid
 from skly.cli.reading.column import Column, is_missing, mostly
 from skly.cli.reading.dates import MARKED_YEAR, YEAR, are_month_names
+from skly.cli.reading.layout import without_footer
+from skly.cli.reading.numbers import holds_numbers
 from skly.cli.reading.stamps import are_dates, holds_dates
 from skly.forecasting.notices import notify, quoted
 
@@ -23,19 +25,26 @@ def unpivot(grid: Grid) -> list[Column] | None:
     row, kind, times = found
     header, body = grid.cells.loc[row].str.strip(), grid.from_row(row + 1, []).fillna("")
     body = body[~body[times.index].apply(is_missing).all(axis=1)] if len(body) else body
-    *labels, first = (
-        Column(header[place] or f"column {place + 1}", body[place])
-        for place in range(times.index[0] + 1)
-    )
-    if body.empty or any(map(holds_dates, (*labels, first))):
+    if body.empty:
         return None
-    left_out = list(filter(None, header.loc[times.index[0] :].drop(times.index)))
+    columns = {place: Column(header[place] or f"column {place + 1}", body[place]) for place in body}
+    first = times.index[0]
+    others = [place for place in body.columns.drop(times.index) if not columns[place].sample.empty]
+    if any(holds_dates(columns[place]) for place in (*others, first)):
+        return None
+    sums = [place for place in others if place > first and _holds_sums(columns[place])]
+    labels = [columns[place] for place in others if place not in sums]
+    body, left_out = without_footer(body, first), [columns[place].name for place in sums]
     what = "column is not a time like its neighbours|columns are not times like their neighbours"
     notify(len(left_out), what, map(quoted, left_out), "Totals and notes are left out.")
     rows = body.index.repeat(len(times))
     cells = {label.name: label.cells[rows] for label in _filled_down(labels)}
     cells |= {kind: np.tile(times, len(body)), VALUE: body[times.index].to_numpy().ravel()}
     return [Column(name, pd.Series(list(each), dtype=object), rows) for name, each in cells.items()]
+
+
+def _holds_sums(column: Column) -> bool:
+    return holds_numbers(column) and not column.is_named(vocabulary.YEAR, vocabulary.ID)
 
 
 def _filled_down(labels: list[Column]) -> list[Column]:
@@ -68,11 +77,12 @@ def _are_years(cells: pd.Series) -> pd.Series:
 
 
 def _are_dates(cells: pd.Series) -> pd.Series:
-    return are_dates(cells.mask(cells.str.fullmatch(r"-?\d*[.,]?\d*"), "")) & ~_are_sums(cells)
+    could_be = cells.str.contains(r"\d\d") & ~cells.str.fullmatch(r"-?[\d,]*\.?\d*")
+    return are_dates(cells.where(could_be & mostly(could_be), "")) & ~_are_sums(cells)
 
 
 def _are_months(cells: pd.Series) -> pd.Series:
-    return are_month_names(cells if len(cells) >= 12 else cells.str[:0])
+    return are_month_names(cells) if len(cells) >= 12 else pd.Series(False, cells.index)
 
 
 def _are_sums(cells: pd.Series) -> pd.Series:

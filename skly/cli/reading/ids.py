@@ -16,8 +16,8 @@ def read_ids(columns: list[Column], rows: pd.Index) -> pd.DataFrame:
     """Keep ids as typed, but for spaces around them. A part of an id may be blank."""
     ids, is_blank = pd.DataFrame(index=rows), pd.Series(bool(columns), rows)
     for column in columns:
-        codes, distinct = pd.factorize(column.filled_down().cells, use_na_sentinel=False)
-        labels = distinct.map(str).str.strip()
+        codes, distinct = column.filled_down().coded
+        labels = pd.Index(distinct).str.strip()
         ids[column.name] = labels.take(codes)
         is_blank &= (labels == "")[codes]
     if is_blank.any():
@@ -30,29 +30,30 @@ def find_id_columns(columns: list[Column], times: pd.Series, has_target: bool) -
     if times.is_monotonic_increasing and not (times == times.shift()).any():
         return _named_id(columns, times)
     moments = pd.factorize(times)[0]
-    numeric = [column for column in columns if holds_numbers(column)]
+    numeric = list(filter(holds_numbers, columns))
     can_spare_numbers = has_target or len(numeric) > 1
     codes = {
-        column: pd.factorize(column.filled_down().cells, use_na_sentinel=False)[0]
+        column: column.filled_down().coded[0]
         for column in columns
-        if column not in numeric or (can_spare_numbers and holds_whole_numbers(column))
+        if column not in numeric
+        or (can_spare_numbers and (holds_whole_numbers(column) or _is_named(column)))
     }
     chosen: list[Column] = []
-    series = np.zeros_like(moments)
+    series, slots = np.zeros_like(moments), moments
     repeats = before = _count_repeats(moments)
 
-    def rank(column: Column) -> tuple[bool, bool, int]:
-        has_blank = (column.filled_down().cells == "").any()
-        return column in numeric, has_blank, codes[column].max()
+    def rank(column: Column) -> tuple[bool, bool, bool, int]:
+        has_blank = (column.filled_down().coded[1] == "").any()
+        return not _is_named(column), column in numeric, has_blank, codes[column].max()
 
     for column in sorted(codes, key=rank):
         if not repeats or codes[column].max() >= len(times) / 2:
             continue
         split = _combine(series, codes[column])
-        left = _count_repeats(_combine(split, moments))
+        finer = _combine(slots, codes[column])
         # Any column may tell one repeated row apart. An id does so for many of its rows.
-        if repeats > left and 4 * (repeats - left) >= _rows_split_off(series, split):
-            chosen, series, repeats = [*chosen, column], split, left
+        if 4 * _rows_split_off(slots, finer) >= _rows_split_off(series, split) > 0:
+            chosen, series, slots, repeats = [*chosen, column], split, finer, _count_repeats(finer)
     if repeats > before / 2:
         return []
     for column in chosen[:-1]:
@@ -63,11 +64,16 @@ def find_id_columns(columns: list[Column], times: pd.Series, has_target: bool) -
     return [column for column in columns if column in chosen] or _named_id(columns, times)
 
 
+def _is_named(column: Column) -> bool:
+    """Whether the name ends as an id's does, so "Store" and not "Store sales"."""
+    return any(word.end() == len(column.name) for word in vocabulary.ID.finditer(column.name))
+
+
 def _notify_of_parts_of_time(ids: list[Column], times: pd.Series) -> None:
     """Numbers from 1 to 12 beside years may be shops, or months under a header unknown to us."""
     counts = (4, 12, 52, 53) if times.dtype.kind == "i" else (24,)
-    unnamed = [column for column in ids if not vocabulary.ID.search(column.name)]
-    names = [quoted(column.name) for column in unnamed if column.cells.nunique() in counts]
+    unnamed = [column for column in ids if not _is_named(column)]
+    names = [quoted(column.name) for column in unnamed if len(column.coded[1]) in counts]
     advice = f"If it is, name it with --time, after --time {quoted(times.name)}."
     notify(len(names), "id may be a part of the time|ids may be parts of the time", names, advice)
 
@@ -75,9 +81,9 @@ def _notify_of_parts_of_time(ids: list[Column], times: pd.Series) -> None:
 def _named_id(columns: list[Column], times: pd.Series) -> list[Column]:
     """Find a column named as an id, of one series or of evenly spaced ones that share no time."""
     for column in columns:
-        if not vocabulary.ID.search(column.name) or column.sample.empty:
+        if not _is_named(column) or column.sample.empty:
             continue
-        count = column.cells.nunique()
+        count = len(column.coded[1])
         if count == 1 and vocabulary.CODE.search(column.name):
             return [column]
         is_label = vocabulary.CODE.search(column.name) or not holds_numbers(column)
@@ -94,7 +100,7 @@ def find_undated_id(columns: list[Column]) -> list[Column]:
         if holds_numbers(column) or column.is_named(*vocabulary.TIME) or (column.cells == "").any():
             continue
         count, blocks = column.cells.nunique(), (column.cells != column.cells.shift()).sum()
-        is_id = count == blocks or vocabulary.ID.search(column.name)
+        is_id = count == blocks or _is_named(column)
         if is_id and 1 < count <= len(column.cells) / 3:
             return [column]
     return []
@@ -102,12 +108,14 @@ def find_undated_id(columns: list[Column]) -> list[Column]:
 
 def _combine(first: Codes, *others: Codes) -> Codes:
     for other in others:
-        first = pd.factorize(first * (other.max() + 1) + other)[0]
+        first = first * (other.max() + 1) + other
+        if first.max() > 2 * len(first):
+            first = pd.factorize(first)[0]
     return first
 
 
 def _count_repeats(codes: Codes) -> int:
-    return len(codes) - int(codes.max()) - 1
+    return len(codes) - int(np.count_nonzero(np.bincount(codes)))
 
 
 def _rows_split_off(groups: Codes, parts: Codes) -> int:

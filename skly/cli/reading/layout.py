@@ -36,7 +36,7 @@ def find_columns(grid: Grid, options: ReadOptions) -> list[Column]:
         as_typed = {name.casefold() for name in (*options.id, *options.time)}
         free = [place for place, label in enumerate(labels) if label.casefold() not in as_typed]
         floats = _find_floats(top.iloc[start:], key, free, options.decimal, grid.separator)
-    body = _without_footer(_without_blank_rows(grid.from_row(top.index[start], floats)), key)
+    body = without_footer(_without_blank_rows(grid.from_row(top.index[start], floats)), key)
     if body.empty:
         raise _no_data()
     columns = [Column(label, body[place]) for place, label in enumerate(labels)]
@@ -164,7 +164,7 @@ def _name_columns(header: pd.DataFrame, key: int) -> list[str]:
     ]
 
 
-def _without_footer(body: pd.DataFrame, key: int) -> pd.DataFrame:
+def without_footer(body: pd.DataFrame, key: int) -> pd.DataFrame:
     """Leave out totals and notes at the end."""
     bottom = _stripped(body.tail(20))
     others = bottom.drop(columns=key)

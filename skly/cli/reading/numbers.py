@@ -80,8 +80,7 @@ def _read_plain(column: Column, decimal: str | None, separator: str | None) -> p
         return cells.astype(float)
     if decimal == ",":
         return None
-    codes, distinct = pd.factorize(cells)
-    text = pd.Series(distinct, dtype=object)
+    codes, text = column.coded[0], column.coded[1].astype(object)
     if not (decimal or are_surely_floats(column.sample, None, separator)) and "." in "".join(text):
         return None
     try:

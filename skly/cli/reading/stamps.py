@@ -1,5 +1,7 @@
 """Time stamps: a date, perhaps a time of day, perhaps a UTC offset."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,8 @@ from skly.cli.reading.column import Column, mostly
 from skly.cli.reading.dates import date_readings
 from skly.cli.reading.numbers import holds_plain_numbers
 
-_PLAIN_ISO = r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*Z?)?"
+_ISO_OFFSET = r"(?:Z|[+-]\d\d:\d\d)"
+_PLAIN_ISO = rf"\d{{4}}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*{_ISO_OFFSET}?)?"
 
 
 def are_dates(text: pd.Series) -> pd.Series:
@@ -40,8 +43,8 @@ def read_stamps(column: Column, day_first: bool | None) -> pd.Series:
     times = _read_plain_iso(column)
     if times is not None:
         return times
-    codes, distinct = pd.factorize(column.cells, use_na_sentinel=False)
-    parts = split_stamps(pd.Series(distinct.map(str))).take(codes).set_axis(column.cells.index)
+    codes, distinct = column.coded
+    parts = split_stamps(distinct).take(codes).set_axis(column.cells.index)
     times = _read_days(column, parts["day"], day_first)
     if times.dtype.kind != "M":
         return times
@@ -55,10 +58,14 @@ def _read_plain_iso(column: Column) -> pd.Series | None:
         return None
     first = column.sample.iloc[0]
     form = pd.tseries.api.guess_datetime_format(first) or "%Y-%m-%d"
-    if first.endswith("Z"):  # as a plain letter, it admits no other offset
-        form = form.replace("%z", "Z")
-    times = pd.to_datetime(column.cells, format=form, errors="coerce", utc=first.endswith("Z"))
-    return times if times.notna().all() else None
+    offset = re.search(f"{_ISO_OFFSET}$", first)
+    times = pd.to_datetime(column.cells, format=form, errors="coerce", utc=bool(offset))
+    if times.isna().any():
+        return None
+    if offset is None:
+        return times
+    is_fixed = column.cells.str.endswith(offset[0]).all()
+    return times.dt.tz_convert(pd.Timestamp(first).tz) if is_fixed else column.cells.copy()
 
 
 def _all_read(column: Column, times: pd.Series) -> pd.Series:

@@ -93,7 +93,7 @@ def _read_columns(columns: list[Column], options: ReadOptions, separator: str | 
         ids = read_ids(id_columns, rows)
     else:
         ids = read_ids(id_columns or take(find_undated_id(columns)), rows)
-        order, ascending = find_order(columns)
+        order, ascending = find_order(columns, bool(target_columns))
         series = ids.groupby(list(ids) or (rows < 0))
         times = (series.cumcount(ascending) + 1).rename("step")
     if options.zone:

@@ -18,26 +18,23 @@ from skly.cli.reading.times import MIDNIGHT, counted_time, holds_hours, is_compa
 def find_time_columns(columns: list[Column], has_target: bool) -> list[Column]:
     """Find the dates and their time of day, or years and their parts, or a count of steps."""
     dated = [column for column in columns if holds_dates(column)]
+    free = _without_only_numbers(columns, has_target)
+    packed = [] if dated else list(filter(_holds_packed_dates, free))
+    dated = dated or sorted(packed, key=lambda column: -len(column.sample.iloc[0]))[:1]
     dates = max(dated, key=_merit) if len(dated) > 1 else next(iter(dated), None)
-    numeric = list(filter(holds_numbers, columns))
-    if len(numeric) == 1 and not has_target:
-        columns = [column for column in columns if column not in numeric]
     # One date throughout, beside years, is that of the export.
     if dates is None or dates.sample.nunique() == 1:
-        years = _named(columns, vocabulary.YEAR) or list(filter(_holds_years, columns))[:1]
+        years = _named(columns, vocabulary.YEAR) or list(filter(_holds_years, free))[:1]
         if years and (dates is None or years[0].sample.nunique() > 1):
-            return years + _parts_of_years(columns)
+            return years + _parts_of_years(free)
     if dates:
-        return [dates, *_time_of_day(dates, columns)]
-    for holds_times in (_holds_named_times, _holds_unnamed_times):
-        if found := next(filter(holds_times, columns), None):
-            return [found, *_time_of_day(found, columns)] if is_compact(found) else [found]
-    return []
+        return [dates, *_time_of_day(dates, free)]
+    return [*filter(_holds_named_times, free), *filter(_is_counter, free)][:1]
 
 
-def find_order(columns: list[Column]) -> tuple[Column | None, bool]:
+def find_order(columns: list[Column], has_target: bool) -> tuple[Column | None, bool]:
     """Find times that only order the rows, such as 0.25 or 31 Mar, and whether they ascend."""
-    for column in columns:
+    for column in _without_only_numbers(columns, has_target):
         if holds_clocks(column) or any(word.search(column.name) for word in vocabulary.TIME):
             cells = column.cells.head(1000).astype(str)
             keys = [[int(number[:18]) for number in re.findall(r"\d+", cell)] for cell in cells]
@@ -47,6 +44,17 @@ def find_order(columns: list[Column]) -> tuple[Column | None, bool]:
             if 4 * abs(sum(moves)) > 3 * len(moves):
                 return column, sum(moves) > 0
     return None, True
+
+
+def _without_only_numbers(columns: list[Column], has_target: bool) -> list[Column]:
+    """The only column of numbers is the target, however much it looks like a time."""
+    numeric = [] if has_target else list(filter(holds_numbers, columns))
+    return [column for column in columns if [column] != numeric]
+
+
+def _holds_packed_dates(column: Column) -> bool:
+    is_named = column.is_named(*vocabulary.TIME) or vocabulary.DATE.search(column.name)
+    return is_compact(column) or bool(is_named and counted_time(column))
 
 
 def _merit(column: Column) -> tuple[bool, int]:
@@ -99,12 +107,8 @@ def _holds_named_times(column: Column) -> bool:
     if not (column.is_named(*vocabulary.TIME) or vocabulary.DATE.search(column.name)):
         return False
     if holds_numbers(column):
-        return counted_time(column) is not None or _is_counter(column) or is_compact(column)
+        return _is_counter(column)
     return mostly(column.sample.str.contains(r"\d\d\d"))
-
-
-def _holds_unnamed_times(column: Column) -> bool:
-    return is_compact(column) or _is_counter(column)
 
 
 def _is_counter(column: Column) -> bool:
