@@ -1,7 +1,7 @@
 """Widening or narrowing the intervals until they would have covered the data's own past."""
 
 import itertools
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -19,11 +19,16 @@ _SPELL_SPREAD = 0.1
 
 @dataclass(frozen=True)
 class Calibration:
-    """Factors on the quantiles' distances from the median. By default, none."""
+    """Factors on the quantiles' distances from the median."""
 
-    steps: Floats = field(default_factory=lambda: np.ones(1))
-    log_factors: Floats = field(default_factory=lambda: np.zeros((1, MEDIAN)))
+    steps: Floats
+    log_factors: Floats
     """A row for each of the steps, and a column for each interval of the grid, widest first."""
+
+    @classmethod
+    def untested(cls, length: float) -> Self:
+        """Short real series are a little wilder than simulated ones."""
+        return cls(np.ones(1), np.full((1, MEDIAN), 0.1 * max(1 - length / 100, 0)))
 
     @classmethod
     def fit(cls, holdout: Holdout, grid: Floats, doubt: float) -> Self:
@@ -44,7 +49,7 @@ class Calibration:
                 steps.append((first + stop - 1) / 2)
                 trials = min(holdout.trials(steps[-1]), len(scores))
                 log_factors.append(_shrunken(scores, trials, doubt))
-        return cls(np.array(steps), np.array(log_factors)) if steps else cls()
+        return cls(np.array(steps), np.array(log_factors)) if steps else cls.untested(np.inf)
 
     def apply(self, grid: Floats) -> Floats:
         """Calibrated quantiles, in order."""

@@ -1,11 +1,11 @@
 """A weighted mean of members' quantiles, in which no member can run away."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Protocol, Self, TypeVar
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from skly.forecasting.models.baseline import Baseline, held
 from skly.forecasting.models.histories import Floats
@@ -61,5 +61,4 @@ def spread_over_threads(
     """The results in the items' order."""
     if n_jobs == 1 or len(items) < 2:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(n_jobs) as pool:
-        return list(pool.map(work, items))
+    return list(Parallel(n_jobs, backend="threading")(delayed(work)(item) for item in items))

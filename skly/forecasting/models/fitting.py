@@ -59,7 +59,7 @@ def fit_model(panel: Panel, settings: Settings) -> Model:
     if effects:
         panel = effects.remove_from_packed(panel)
     recipes = choose_recipes(panel, settings, seasons)
-    recipe, calibration = recipes[0], Calibration()
+    recipe, calibration = recipes[0], Calibration.untested(panel.lengths.mean())
     if holdout := Holdout.cut(panel, settings.horizon, min(seasons, default=1)):
         trials = [_try(recipe, holdout, settings.n_jobs) for recipe in recipes]
         # The other strategy must beat the default by more than chance would let it.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skly.forecasting.models.character import is_steady, oscillates, repeats_closely
 from skly.forecasting.models.ensemble import Ensemble, Member
-from skly.forecasting.models.histories import known_mean, ratio, spread_sample, tails
 from skly.forecasting.models.lags import LagMember
 from skly.forecasting.models.networks import Committee
 from skly.forecasting.models.pretrained import Pretrained, shipped_network
@@ -35,16 +35,17 @@ class Recipe(NamedTuple):
 def choose_recipes(panel: Panel, settings: Settings, seasons: tuple[int, ...]) -> list[Recipe]:
     """The strategies worth trying on a packed panel, the default first."""
     length = int(np.sort(panel.lengths)[len(panel) * 4 // 5])
-    amount, steady = int((~np.isnan(panel.values)).sum()), _is_steady(panel, seasons)
+    amount, steady = int((~np.isnan(panel.values)).sum()), is_steady(panel, seasons)
     planner = _Planner(settings, seasons, Statics.find(panel), length, amount, steady)
     if settings.regressor is not None and planner.trainable:
-        return planner.with_regressor(_repeats_closely(panel, planner.period))
+        return planner.with_regressor(repeats_closely(panel, planner.period))
     if settings.strategy == "recursive":
         return [planner.recursive()]
+    direct = planner.direct(oscillates(panel, seasons))
     # Feeding forecasts back pays where a long history shows exact dynamics.
     if settings.strategy is None and settings.horizon > 1 and length >= 200:
-        return [planner.direct(), planner.recursive()]
-    return [planner.direct()]
+        return [direct, planner.recursive()]
+    return [direct]
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class _Planner:
     def trainable(self) -> bool:
         return self.length >= 7
 
-    def direct(self) -> Recipe:
+    def direct(self, oscillating: bool) -> Recipe:
         period, asked = self.period, bool(self.settings.n_lags or len(self.statics.columns))
         short = self._lookback(1, period + 1)
         long = self._lookback(4, max(self.seasons, default=1) + self.block // 2)
@@ -80,15 +81,17 @@ class _Planner:
             lessons = 0.6 * self.amount * np.clip(self.settings.horizon / 14, 1, 4)
             members.append((self._pretrained(min(int(lessons), _MOST_LESSONS)), 1.0))
         if waves := self._waves():
-            members.append((waves, 1.5))
-        if self.trainable and (asked or self.length >= 150 or self.amount >= 2000):
+            # The other members know nothing of a season seen less than one and a half times.
+            members.append((waves, 1.5 if waves.cycle in self.seasons else 10.0))
+        if self.trainable and (asked or oscillating or self.length >= 150 or self.amount >= 2000):
             views = [View(long, period, logs=True), View(short, period, steady=self.steady)]
             if period > 1 and self.length >= 12 * period:
                 views.append(View(long, period, difference=period))
                 views.append(View(short, period, logs=True, difference=period))
             # Networks trained from scratch add most where histories are long and many.
             odds = np.clip(min(self.length / 800, self.amount**0.5 / 70), 0.27, 0.8)
-            trust = (1.0 if asked else odds) * sum(prior for _, prior in members) / len(views)
+            # They alone can follow a cycle that is no season.
+            trust = (10.0 if oscillating else 1.0 if asked else odds) * len(members) / len(views)
             for place, view in enumerate(views):
                 member = LagMember(view, self._committee(place), self.block, self.statics)
                 members.append((member, trust))
@@ -132,11 +135,11 @@ class _Planner:
     def _anchor(self) -> Member:
         return Textbook(self._pretrained(0), self.period)
 
-    def _waves(self) -> Member | None:
-        """For a season that holds dozens of a shorter one, once a whole cycle has been seen."""
+    def _waves(self) -> Waves | None:
+        """For a season that holds dozens of a shorter one, once a cycle and a little has been seen."""
         offered = self.settings.seasons
         offered = self.settings.calendar_seasons or self.seasons if offered is None else offered
-        if len(offered) < 2 or not 40 * offered[-2] <= offered[-1] <= self.length:
+        if len(offered) < 2 or not 40 * offered[-2] <= offered[-1] <= self.length / 1.1:
             return None
         shorter = tuple(period for period in self.seasons if period < offered[-1])
         return Waves(Pretrained(shipped_network(), shorter), offered[-1], offered[-2])
@@ -154,27 +157,3 @@ class _Planner:
     def _ensemble(self, members: list[tuple[Member, float]]) -> Ensemble:
         chosen, priors = zip(*members, strict=True)
         return Ensemble(self.seasons, chosen, np.array(priors) / sum(priors))
-
-
-def _repeats_closely(panel: Panel, period: int) -> bool:
-    """Whether several histories change far less over a season than within it."""
-    if period == 1 or len(panel) == 1:
-        return False
-    rows = tails(spread_sample(panel, 64), 8 * period)
-    over = known_mean(np.abs(rows[:, period:] - rows[:, :-period]))
-    within = known_mean(np.abs(rows - known_mean(rows)[:, None]))
-    return bool(np.mean(over < 0.4 * within) > 0.4)
-
-
-def _is_steady(panel: Panel, seasons: tuple[int, ...]) -> bool:
-    """Whether most histories keep their level: long stretches of them have much the same mean."""
-    period, longest = min(seasons, default=1), min(int(panel.lengths.max()), 4096)
-    stretch = period * -(-max(longest // 8, 12) // period)
-    if longest < 4 * stretch:
-        return False
-    rows = tails(spread_sample(panel, 64), longest // stretch * stretch)
-    rows = rows - known_mean(rows)[:, None]
-    rows = ratio(rows, known_mean(np.abs(rows))[:, None])
-    means = known_mean(rows.reshape(-1, stretch)).reshape(len(rows), -1)
-    wandering = ratio((means**2).mean(axis=1), known_mean(rows**2))
-    return bool(np.sort(wandering)[len(rows) * 4 // 5] < 0.12)

@@ -87,7 +87,7 @@ def _strongest_periods(rows: Floats, periods: NDArray[np.int64]) -> list[int]:
         if period is None:
             break
         found.append(period)
-        rest = _detrended(rest - _phase_means(rest, known, period), known)
+        rest = _detrended(rest - phase_means(rest, known, period), known)
     return found
 
 
@@ -95,7 +95,7 @@ def _clearest(
     rows: Floats, known: NDArray[np.bool_], periods: NDArray[np.int64], found: list[int]
 ) -> int | None:
     """The period that explains most for its size, of those that chance does not explain."""
-    correlation = _autocorrelation(_whitened(rows, known))
+    correlation = autocorrelation(_whitened(rows, known))
     count = known.sum(axis=1, keepdims=True)
     shared = np.gcd(periods[:, None], np.array([1, *found])).max(axis=1)
     folded = _folded(correlation, periods[-1])
@@ -144,7 +144,7 @@ def _whitened(rows: Floats, known: NDArray[np.bool_]) -> Floats:
     return np.asarray(known * (rows - ratio(rows.sum(axis=1), count)[:, None]))
 
 
-def _autocorrelation(rows: Floats) -> Floats:
+def autocorrelation(rows: Floats) -> Floats:
     length = rows.shape[1] + 2
     size = 1 << (2 * length).bit_length()
     products = np.fft.irfft(np.abs(np.fft.rfft(rows, size)) ** 2, size)[:, :length]
@@ -167,7 +167,7 @@ def _normal_score(f: Floats, top: NDArray[np.int64], bottom: NDArray[np.int64]) 
     return np.asarray(((1 - b) * root - (1 - a)) / np.sqrt(a + b * root**2))
 
 
-def _phase_means(rows: Floats, known: NDArray[np.bool_], period: int) -> Floats:
+def phase_means(rows: Floats, known: NDArray[np.bool_], period: int) -> Floats:
     cells = np.arange(len(rows))[:, None] * period + np.arange(rows.shape[1]) % period
     sums, counts = (np.bincount(cells.ravel(), part.ravel()) for part in (rows, known))
     return np.asarray(ratio(sums.astype(np.float64), counts)[cells])
