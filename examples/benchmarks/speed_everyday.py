@@ -1,8 +1,8 @@
 """Fit, predict and backtest on one series, beside skforecast, mlforecast and sktime.
 
 Every library forecasts 20 steps recursively from 20 lags, with 32 hidden units and the same
-epochs. The backtest fits once and forecasts from consecutive origins. The series has 980
-generated points: with the epochs fixed, its values do not change the work.
+epochs. The peers give no intervals. The backtest fits once and forecasts from consecutive origins.
+The series has 980 generated points: with the epochs fixed, its values do not change the work.
 """
 
 from functools import partial
@@ -25,7 +25,7 @@ def run(quick):
     job = Job((N_LAGS, 32, 1), batch=200, rows=LENGTH - N_LAGS, epochs=epochs)
     rng = np.random.default_rng(0)
     series = pd.Series(np.sin(np.arange(LENGTH) / 5) + rng.normal(scale=0.2, size=LENGTH), name="y")
-    libraries = {"skly": skly_calls}
+    libraries = {"skly": skly_calls, "skly, with bands": partial(skly_calls, level=[80, 95])}
     libraries |= installed(
         {"skforecast": skforecast_calls, "mlforecast": mlforecast_calls, "sktime": sktime_calls}
     )
@@ -42,13 +42,16 @@ def run(quick):
     print_table(f"{LENGTH} points, {epochs} epochs, a backtest from {n_origins} origins", rows)
 
 
-def skly_calls(series, job, n_origins):
+def skly_calls(series, job, n_origins, level=None):
     """The network keeps its linear base, as a user's would."""
     model = skly.Forecaster(
         horizon=HORIZON, regressor=job.skly_network(linear_base=True), **SKLY_SETTINGS
     )
-    backtest = partial(model.backtest, series, n_origins=n_origins, step=1, refit=False)
-    return {"fit": partial(model.fit, series), "predict": model.predict, "backtest": backtest}
+    backtest = partial(
+        model.backtest, series, n_origins=n_origins, step=1, refit=False, level=level
+    )
+    predict = partial(model.predict, level=level)
+    return {"fit": partial(model.fit, series), "predict": predict, "backtest": backtest}
 
 
 def skforecast_calls(series, job, n_origins):

@@ -1,6 +1,8 @@
 """A multilayer perceptron: its parameters in one flat array, and its predictions."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from threading import get_ident
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +29,11 @@ class Network:
     output_activation: str
     parameters: NDArray[Any]
     """Flat and padded with zeros, which training leaves at zero. See `layout`."""
+
+    def __post_init__(self) -> None:
+        # Kernels check no bounds, so a network from a damaged file must stop here.
+        if min(self.sizes) < 1 or self.parameters.shape != (self.layout.n_parameters,):
+            raise ValueError(f"The weights do not fit a network of sizes {self.sizes}.")
 
     @classmethod
     def zeros(
@@ -88,29 +95,35 @@ class Network:
         return max(_PRODUCTS_PER_CALL // (len(self.parameters) + 1000), 1)
 
     def workspace(self, capacity: int) -> Workspace:
-        layout = self.layout
-        # Kernels check no bounds, so a network from a damaged file must stop here.
-        if self.parameters.shape != (layout.n_parameters,) or min(self.sizes) < 1:
-            raise ValueError(f"The weights do not fit a network of sizes {self.sizes}.")
-        return Workspace(
-            layout.table,
-            ACTIVATIONS.index(self.activation),
-            ACTIVATIONS.index(self.output_activation),
-            capacity,
-            aligned_zeros(capacity * layout.units_per_row, self.dtype),
-        )
+        return _workspace(self.sizes, self.dtype, self.activation, self.output_activation, capacity)
 
     def predict(self, inputs: NDArray[Any]) -> NDArray[Any]:
         """The outputs for each row. A row's result does not depend on the other rows."""
         if inputs.shape[1:] != self.sizes[:1]:
             raise ValueError(f"Expected rows of {self.sizes[0]} inputs, not {inputs.shape}.")
         outputs = np.empty((len(inputs), self.sizes[-1]), self.dtype)
-        space = self.workspace(max(min(len(inputs), _PREDICTION_BLOCK), 1))
+        shape = self.sizes, self.dtype, self.activation, self.output_activation
+        space = _kept_workspace(get_ident(), *shape, _PREDICTION_BLOCK)
         parameters, step = read_only(self.parameters), self.rows_per_call
         for first in range(0, len(inputs), step):
             rows = np.ascontiguousarray(inputs[first : first + step], self.dtype)
             _predict(space, parameters, read_only(rows), outputs[first : first + step])
         return outputs
+
+
+def _workspace(
+    sizes: tuple[int, ...], dtype: np.dtype[Any], hidden: str, output: str, capacity: int
+) -> Workspace:
+    layout = layout_of(sizes, dtype)
+    units = aligned_zeros(capacity * layout.units_per_row, dtype)
+    codes = ACTIVATIONS.index(hidden), ACTIVATIONS.index(output)
+    return Workspace(layout.table, *codes, capacity, units)
+
+
+@lru_cache(maxsize=16)
+def _kept_workspace(thread: int, *shape: Any) -> Workspace:
+    """Making a workspace costs more than predicting one row, so each thread keeps its own."""
+    return _workspace(*shape)
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

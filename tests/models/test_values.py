@@ -5,6 +5,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
+from skly.forecasting.models import fit_model
+from skly.forecasting.models.settings import Settings
+from skly.forecasting.panel import Panel
+
 pytestmark = pytest.mark.filterwarnings("error")
 either = pytest.mark.parametrize("regressor", [None, Ridge()], ids=["ensemble", "regressor"])
 WEEK = np.array([10.0, 12, 11, 13, 20, 40, 5])
@@ -135,3 +139,12 @@ def test_sparse_sales_keep_their_weekday(forecast):
     counts = np.random.default_rng(0).poisson(np.resize([0, 0, 0, 0, 0, 6, 0], 350))
     points, _ = forecast([counts], 7, calendar_seasons=(7,))
     assert_allclose(points[0], [0, 0, 0, 0, 0, 6, 0], atol=0.8)
+
+
+@pytest.mark.parametrize("point", [None, "mean"])
+def test_the_point_is_the_same_without_bounds(point):
+    counts = np.random.default_rng(0).poisson([[0.3], [9]], (2, 100)).astype(float)
+    for values in (*counts, weekly(100)):
+        panel = Panel.from_lengths(values, np.array([100]))
+        model = fit_model(panel, Settings(5, point=point))
+        assert_allclose(model.forecast(panel, 5, [])[0], model.forecast(panel, 5, [0.1])[0])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skly.forecasting.models.windows import Source, View
+from skly.forecasting.models.windows import Source, View, Windows
 
 VIEWS = [
     View(8, 4),
@@ -13,7 +13,9 @@ VIEWS = [
 
 
 def cut(view, panel, origin, steps=3):
-    return Source.of(view, panel).cut(np.array([0]), np.array([origin]), steps, free=0)
+    windows = Windows.blank(np.empty((1, 0)), view.lookback, steps)
+    Source.of(view, panel).cut(panel, np.array([origin]), windows)
+    return windows
 
 
 def test_a_window_is_centred_on_its_last_season_and_scaled(panel_of):

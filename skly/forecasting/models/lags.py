@@ -63,7 +63,8 @@ class Lessons:
         return self._cut(series, origins, rows)
 
     def _cut(self, series: Integers, origins: Integers, rows: Integers) -> Draw:
-        windows = _windows(self.source, self.facts, series, origins, self.member.steps)
+        windows = Windows.blank(self.facts[series], self.member.view.lookback, self.member.steps)
+        self.source.cut(self.source.panel.take(series), origins, windows)
         ages = self.source.panel.ends[series] - origins
         return Draw(windows.inputs, windows.targets, windows.weights, rows, ages)
 
@@ -94,22 +95,13 @@ class LagMember:
         reach = max(self.view.reach, _STEADY_REACH if self.view.steady else 0)
         recent = packed(without_covariates(panel), reach, room=blocks * self.steps)
         source, facts = Source.of(self.view, recent), self.statics.read(panel)
-        series = np.arange(len(panel))
+        windows = Windows.blank(facts, self.view.lookback, self.steps)
         for start in range(0, horizon, self.steps):
             origins = recent.ends + start
-            windows = _windows(source, facts, series, origins, self.steps)
+            source.cut(recent, origins, windows)
             grid = source.extend(origins, windows, self.learner.predict(windows.inputs))
             if start == 0:
                 offsets = offsets_of(np.broadcast_to(grid, (*grid.shape[:2], len(GRID))))
         medians = source.panel.values[recent.ends[:, None] + np.arange(horizon)]
         grid = medians[..., None] + widened(offsets, horizon)
         return np.asarray(source.centres[:, None, None] + source.scales[:, None, None] * grid)
-
-
-def _windows(
-    source: Source, facts: Floats, series: Integers, origins: Integers, steps: int
-) -> Windows:
-    windows = source.cut(series, origins, steps, free=facts.shape[1])
-    if facts.shape[1]:
-        windows.inputs[:, : facts.shape[1]] = facts[series]
-    return windows

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skly.forecasting.models.baseline import mean_rate
 from skly.forecasting.models.calibration import Calibration
@@ -101,7 +102,10 @@ class Model:
         if self.effects:
             panel, stretch, shift = self.effects.remove(panel, horizon)
         floors = np.where(traits.floored, 0.0, -np.inf)[:, None, None]
-        grid = self.calibration.apply(self._ensemble(lead).forecast(panel, horizon))
+        grid = self._ensemble(lead).forecast(panel, horizon)
+        if not len(levels) and not self._wants_mean(traits).any():
+            return np.maximum(grid[..., MEDIAN, None] * stretch + shift, floors)
+        grid = self.calibration.apply(grid)
         if not self.seasons:
             grid = never_narrowing(grid)
         grid = wider_past(grid, self.horizon)
@@ -119,13 +123,17 @@ class Model:
             return self.ensemble
         return replace(self.ensemble, members=self.ensemble.members[:1], weights=np.ones(1))
 
-    def _point(self, panel: Panel, grid: Floats, traits: Traits) -> Floats:
-        points = grid[..., MEDIAN].copy()
-        wants_mean = traits.intermittent | (self.point == "mean")
+    def _wants_mean(self, traits: Traits) -> NDArray[np.bool_]:
         # A regressor's prediction is whatever its own loss made it.
-        if self.ensemble.points_only or self.point == "median" or not wants_mean.any():
+        if self.ensemble.points_only or self.point == "median":
+            return np.zeros_like(traits.floored)
+        return traits.intermittent | (self.point == "mean")
+
+    def _point(self, panel: Panel, grid: Floats, traits: Traits) -> Floats:
+        points, means = grid[..., MEDIAN].copy(), self._wants_mean(traits)
+        if not means.any():
             return points
-        points[wants_mean] = mean_of(grid[wants_mean])
+        points[means] = mean_of(grid[means])
         # Where most values are zero, the mean lies in a tail that the grid does not resolve.
         sparse = traits.floored & (traits.zero_shares > 0.5)
         points[sparse] = mean_rate(panel.take(sparse), grid.shape[1], min(self.seasons, default=1))

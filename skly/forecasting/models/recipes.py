@@ -136,7 +136,7 @@ class _Planner:
         return Textbook(self._pretrained(0), self.period)
 
     def _waves(self) -> Waves | None:
-        """For a season that holds dozens of a shorter one, once a cycle and a little has been seen."""
+        """For a season that holds dozens of a shorter one, once more than a cycle is known."""
         offered = self.settings.seasons
         offered = self.settings.calendar_seasons or self.seasons if offered is None else offered
         if len(offered) < 2 or not 40 * offered[-2] <= offered[-1] <= self.length / 1.1:

@@ -37,7 +37,7 @@ class Windows(NamedTuple):
     """A value is ``base + scale * target``, or its exponential where ``logged``."""
 
     inputs: Singles
-    """Free columns, then the lags, oldest first, with zero before a history's start."""
+    """Facts about the series, then the lags, oldest first, with zero before a history's start."""
     targets: Singles
     """NaN where missing."""
     bases: Floats
@@ -45,6 +45,15 @@ class Windows(NamedTuple):
     weights: Floats
     """What an error of one scale costs."""
     logged: NDArray[np.bool_]
+
+    @classmethod
+    def blank(cls, facts: Floats, lookback: int, steps: int) -> "Windows":
+        """Room for a window for each row of facts."""
+        count = len(facts)
+        inputs = np.zeros((count, facts.shape[1] + lookback), np.float32)
+        inputs[:, : facts.shape[1]] = facts
+        targets, bases = np.empty((count, steps), np.float32), np.empty((count, steps))
+        return cls(inputs, targets, bases, *np.empty((2, count)), np.empty(count, np.bool_))
 
 
 @dataclass
@@ -71,20 +80,10 @@ class Source:
             logs = np.log(np.where(logs > 0, logs, np.nan))
         return cls(view, panel, logs, centres, scales)
 
-    def cut(self, series: Integers, origins: Integers, steps: int, free: int) -> Windows:
-        """The windows whose first target lies at these places of the buffer."""
-        count, line = len(origins), np.empty(self.view.reach)
-        windows = Windows(
-            np.zeros((count, free + self.view.lookback), np.float32),
-            np.empty((count, steps), np.float32),
-            np.zeros((count, steps)),
-            np.empty(count),
-            np.empty(count),
-            np.empty(count, np.bool_),
-        )
-        places = self.panel.starts[series], origins, self.panel.ends[series]
-        _cut(self.panel.values, self.logs, *places, self.view, line, windows)
-        return windows
+    def cut(self, series: Panel, origins: Integers, out: Windows) -> None:
+        """Write the windows whose first target lies at these places of the buffer."""
+        places, line = (series.starts, origins, series.ends), np.empty(self.view.reach)
+        _cut(self.panel.values, self.logs, *places, self.view, line, out)
 
     def extend(self, origins: Integers, windows: Windows, outputs: Floats) -> Floats:
         """Turn a learner's outputs into values, and enter their medians as if observed."""
@@ -137,6 +136,8 @@ def _cut(
         for t in range(max(size - view.period, 0), size):
             centre += line[t] / min(size, view.period)
         magnitude = 1.0 if out.logged[i] else abs(level + centre)
+        for step in range(steps):
+            out.bases[i, step] = 0.0
         if 0 < view.difference < size:
             size, centre = size - view.difference, 0.0
             for step in range(steps):
@@ -154,8 +155,9 @@ def _cut(
         if view.steady:
             centre, scale, weight = -level, 1.0, 1.0 * (size > 0)
         inverse = 1 / scale if scale > 0 else 0.0
-        for k in range(count):
-            out.inputs[i, width - count + k] = _rounded((line[size - count + k] - centre) * inverse)
+        for lag in range(1, view.lookback + 1):
+            value = line[size - lag] if lag <= count else centre
+            out.inputs[i, width - lag] = _rounded((value - centre) * inverse)
         for step in range(steps):
             out.bases[i, step] += level + centre
             target = source[end + step] if end + step < ends[i] else math.nan
