@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 import pytest
 
 from skly import DataNotice
@@ -367,6 +368,16 @@ def test_workbooks():
 )
 def test_parquet(times):
     assert_is_the_series(read(pd.DataFrame({"y": VALUES}, index=times).to_parquet()), times)
+
+
+@pytest.mark.parametrize("damage", [b'"columnz"', b'"columns\xff', b'{columns"'])
+def test_parquet_with_damaged_notes(damage):
+    file = io.BytesIO()
+    table = pyarrow.Table.from_pandas(pd.DataFrame({"y": VALUES}))
+    notes = table.schema.metadata[b"pandas"].replace(b'"columns"', damage)
+    pyarrow.parquet.write_table(table.replace_schema_metadata({"pandas": notes}), file)
+    with pytest.raises(ValueError, match="The Parquet file cannot be read"):
+        read(file.getvalue())
 
 
 def test_every_damaged_file_gives_a_table_or_a_clear_error(inputs_folder):

@@ -2,5 +2,5 @@
 
 ``cells`` decodes the bytes. ``layout`` or ``crosstab`` cuts the cells into named columns.
 ``time_columns``, ``ids`` and ``roles`` say which column is what. ``times``, with ``stamps``,
-``dates`` and ``clocks``, and ``numbers`` read them. ``table`` runs these in turn.
+``dates``, ``clocks`` and ``jitter``, and ``numbers`` read them. ``table`` runs these in turn.
 """

@@ -5,8 +5,8 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -39,16 +39,20 @@ class Grid:
     has_names: bool = False
     long_text: bytes | None = None
 
-    def from_row(self, first: int, floats: list[int]) -> pd.DataFrame:
+    def from_row(self, first: int, floats: Sequence[int] = ()) -> pd.DataFrame:
         """Give a row and all below it, with some columns as floats where that is quicker."""
         if self.long_text is None or self.separator is None:
             return self.cells.loc[first:]
         parse = partial(_parse, self.long_text, self.separator, self.cells.shape[1], first)
-        types = dict.fromkeys(self.cells, str) | dict.fromkeys(floats, float)
-        try:
-            return parse(dtype=types, na_values=dict.fromkeys(floats, MISSING))
-        except ValueError:  # some cell needs a closer look
-            return parse(dtype=object)
+        # pandas reads text several times faster where it finds out by itself that it is text.
+        top = self.cells.loc[first:].head(1)
+        texts = [place for place in top if top[place].str.match(r"\d+[-/]\d").any()]
+        types = dict.fromkeys(top.columns.drop(texts), str) | dict.fromkeys(floats, float)
+        with suppress(ValueError):
+            cells = parse(dtype=types, na_values=dict.fromkeys(floats, MISSING))
+            if all(pd.api.types.is_string_dtype(cells[place]) for place in texts):
+                return cells
+        return parse(dtype=object)  # some cell needs a closer look
 
 
 def read_grid(data: bytes, options: ReadOptions) -> Grid:
@@ -183,7 +187,8 @@ def _read_parquet(data: bytes) -> Grid:
         import pyarrow
     try:
         table = pd.read_parquet(io.BytesIO(data))
-    except (pyarrow.ArrowException, OSError) as error:
+    # The last three come from damage to pandas' own notes in the file.
+    except (pyarrow.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
         raise ValueError(f"The Parquet file cannot be read ({error}). Export it again.") from error
     is_row_count = table.index.name is None and table.index.dtype.kind == "i"
     table = table.reset_index(drop=is_row_count)

@@ -23,7 +23,7 @@ def unpivot(grid: Grid) -> list[Column] | None:
     if found is None:
         return None
     row, kind, times = found
-    header, body = grid.cells.loc[row].str.strip(), grid.from_row(row + 1, []).fillna("")
+    header, body = grid.cells.loc[row].str.strip(), grid.from_row(row + 1).fillna("")
     body = body[~body[times.index].apply(is_missing).all(axis=1)] if len(body) else body
     if body.empty:
         return None

@@ -10,6 +10,7 @@ from skly.cli.reading.clocks import in_zone
 from skly.cli.reading.column import Column
 from skly.cli.reading.crosstab import VALUE, unpivot
 from skly.cli.reading.ids import find_id_columns, find_undated_id, read_ids
+from skly.cli.reading.jitter import without_jitter
 from skly.cli.reading.layout import find_columns
 from skly.cli.reading.numbers import holds_numbers, read_numbers
 from skly.cli.reading.options import ReadOptions
@@ -98,6 +99,7 @@ def _read_columns(columns: list[Column], options: ReadOptions, separator: str | 
         times = (series.cumcount(ascending) + 1).rename("step")
     if options.zone:
         times = in_zone(times, ids, options.zone)
+    times = without_jitter(times, ids)
     if patterns or not target_columns:
         candidates = roles.find_candidates(columns, order)
         target_columns += take(
