@@ -109,6 +109,8 @@ def _find_key(top: pd.DataFrame) -> int:
 def _find_start(top: pd.DataFrame, key: int) -> int:
     """Find the first full row of values, then take in the sparser ones above it."""
     has_key = _look_like_values(top[key]).to_numpy()
+    if not has_key.any():
+        raise _no_data()
     has_digit = top.iloc[:, :_KEY_COLUMNS].map(lambda cell: any(map(str.isdigit, cell)))
     counts = has_digit.sum(axis=1).to_numpy()
     is_full = has_key & (counts >= counts[has_key].mean().round())
