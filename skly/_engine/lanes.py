@@ -168,21 +168,31 @@ def load_first(_: Any, pointer: Any, index: Any, count: Any) -> Any:
 
 
 @primitive
-def load_spaced(_: Any, pointer: Any, index: Any, step: Any, count: Any) -> Any:
-    """Like `load_first`, for numbers that lie `step` apart."""
-    lanes = lanes_at(pointer)
+def transpose_tile(_: Any, source: Any, step: Any, rows: Any, target: Any, target_step: Any) -> Any:
+    """Write the transpose of a square of vectors. Source rows past `rows` count as zero."""
+    lanes = lanes_at(source)
+    half = lanes.count // 2
+    zips = [
+        [first + lane // 2 + lane % 2 * 2 * half for lane in range(2 * half)] for first in (0, half)
+    ]
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        source, index, step, count = args
-        vector = nothing = context.get_constant_null(lanes)
-        for lane in map(count.type, range(lanes.count)):
-            wanted = builder.icmp_signed("<", lane, count)
-            offset = builder.select(wanted, builder.mul(lane, step), count.type(0))
-            number = builder.load(builder.gep(source, [builder.add(index, offset)]))
-            vector = builder.insert_element(vector, number, lane)
-        return builder.select(_below(builder, count, lanes.count), vector, nothing)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        source, step, rows, target, target_step = args
+        numbers, tile = list(map(step.type, range(lanes.count))), []
+        for row in numbers:
+            wanted = builder.icmp_signed("<", row, rows)
+            at = source, builder.select(wanted, builder.mul(row, step), numbers[0])
+            vector = builder.load(vector_pointer(context, builder, at, lanes), align=4)
+            tile.append(builder.select(wanted, vector, vector.type(None)))
+        masks = [ir.VectorType(_INT32, lanes.count)(places) for places in zips]
+        for _ in range(half.bit_length()):  # this many perfect shuffles make a transpose
+            pairs = zip(tile[:half], tile[half:], strict=True)
+            tile = [builder.shuffle_vector(*pair, mask) for pair in pairs for mask in masks]
+        for row, vector in zip(numbers, tile, strict=True):
+            at = target, builder.mul(row, target_step)
+            builder.store(vector, vector_pointer(context, builder, at, lanes), align=4)
 
-    return lanes(pointer, types.intp, types.intp, types.intp), emit
+    return types.void(source, types.intp, types.intp, target, types.intp), emit
 
 
 @primitive

@@ -17,9 +17,8 @@ from skly._engine.lanes import (
     advance,
     lane_count,
     load,
-    load_spaced,
-    store,
     total,
+    transpose_tile,
     zeros,
 )
 from skly._engine.strips import add_scaled, load_strip, store_strip
@@ -152,12 +151,14 @@ def multiply_by_dots(a: Matrix, b: Matrix, start: Matrix, out: Matrix) -> None:
 
 @jitable
 def by_rows(matrix: Matrix, space: Pointer) -> Matrix:
-    """Copy a matrix into `space` with contiguous, padded rows."""
+    """Copy a matrix with contiguous, padded columns into `space`, padded both ways, by rows."""
     lanes = lane_count(space)
     step = (matrix.columns + lanes - 1) & -lanes
-    for first in range(0, step, lanes):
-        for i in range(matrix.rows):
-            source = i * matrix.row_step + first * matrix.column_step
-            row = load_spaced(matrix.data, source, matrix.column_step, matrix.columns - first)
-            store(space, i * step + first, row)
+    for j in range(0, step, lanes):
+        for i in range(0, matrix.rows, lanes):
+            source, target = (
+                advance(matrix.data, i + j * matrix.column_step),
+                advance(space, i * step + j),
+            )
+            transpose_tile(source, matrix.column_step, matrix.columns - j, target, step)
     return Matrix(space, matrix.rows, matrix.columns, step, 1)

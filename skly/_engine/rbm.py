@@ -37,6 +37,7 @@ class RBM(NamedTuple):
 class _Buffers(NamedTuple):
     """Matrices with padded rows."""
 
+    n_hidden: int
     weights: Singles
     weights_back: Singles
     visible_biases: Singles
@@ -86,8 +87,9 @@ def _allocate(n_visible: int, n_hidden: int, batch_size: int, rng: np.random.Gen
 
     grid = (rng.permutation(2**_UNIFORM_BITS) + 0.5) / 2**_UNIFORM_BITS
     return _Buffers(
+        n_hidden=n_hidden,
         weights=matrix(n_visible, n_hidden),
-        weights_back=matrix(n_hidden, n_visible),
+        weights_back=matrix(padded(n_hidden, "f4"), n_visible),
         visible_biases=matrix(1, n_visible),
         hidden_biases=matrix(1, n_hidden),
         visible=matrix(2 * batch_size, n_visible),
@@ -106,7 +108,7 @@ def _run_batches(
     stream: NDArray[np.uint64],
 ) -> None:
     """W += rate * mean(v0' h0 - v1' h1), after one step of Gibbs sampling from each row v0."""
-    n_visible, n_hidden = len(buffers.weights), len(buffers.weights_back)
+    n_visible, n_hidden = len(buffers.weights), buffers.n_hidden
     weights = _rows_of(buffers.weights, 0, n_visible, n_hidden)
     a = Matrix(address(buffers.visible_biases), 1, n_visible, 0, 1)
     b = Matrix(address(buffers.hidden_biases), 1, n_hidden, 0, 1)
