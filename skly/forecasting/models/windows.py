@@ -53,7 +53,8 @@ class Windows(NamedTuple):
         inputs = np.zeros((count, facts.shape[1] + lookback), np.float32)
         inputs[:, : facts.shape[1]] = facts
         targets, bases = np.empty((count, steps), np.float32), np.empty((count, steps))
-        return cls(inputs, targets, bases, *np.empty((2, count)), np.empty(count, np.bool_))
+        scales, weights = np.empty((2, count))
+        return cls(inputs, targets, bases, scales, weights, np.empty(count, np.bool_))
 
 
 @dataclass
