@@ -78,3 +78,12 @@ def test_each_series_of_a_panel_is_followed_alike_on_two_threads(chaos):
     one, two = (Forecaster(1, n_jobs=n, random_state=0).fill_gaps(gappy) for n in (1, 2))
     pd.testing.assert_frame_equal(one, two)
     assert ((one - table)[gappy.isna()].abs().mean() < 0.1 * chaos.std()).all()
+
+
+def test_blocks_cut_from_the_known_values_of_cats_beat_a_linear_fill(data_folder):
+    table = pd.read_csv(data_folder / "cats.csv")
+    known = table["y"].where(table["held_out"] == 0)[:4980]
+    gappy = known.mask(known.index % 200 // 20 == 5)
+    filled = Forecaster(20, random_state=0).fill_gaps(gappy)
+    ours, line = (((fill - known) ** 2).sum() for fill in (filled, gappy.interpolate()))
+    assert ours < 0.7 * line
