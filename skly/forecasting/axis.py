@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from skly.forecasting.arrays import Ints
+from skly.forecasting.cells import factorize
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -134,7 +135,7 @@ def read_times(column: Any, where: str) -> tuple[Axis, Ints]:
         return Axis("period", str(times.dtype)), times.asfreq("us", how="start").asi8.copy()
     if times.dtype.kind in "iuf":
         return Axis("integer"), _read_integers(times, where)
-    codes, distinct = pd.factorize(times)
+    codes, distinct = factorize(times, where)
     axis, ticks = _read_objects(pd.Index(np.asarray(distinct, dtype=object)), where)
     return axis, ticks[codes]
 

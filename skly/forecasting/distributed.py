@@ -14,7 +14,7 @@ from skly.forecasting.features import Features
 from skly.forecasting.models.settings import Settings
 from skly.forecasting.notices import quoted
 from skly.forecasting.sampling import draw
-from skly.forecasting.state import State
+from skly.forecasting.state import State, find_series, listed
 from skly.forecasting.tables.layout import Columns, Layout
 from skly.forecasting.tables.reading import has_no_rows, is_dask, read_table
 from skly.forecasting.tables.writing import forecast_columns, write_table
@@ -64,7 +64,8 @@ class Distributed:
         sample, columns = self.sample, self.sample.columns
         inputs = [*self.tables, *self._covariates_with(X)]
         if ids is not None:
-            wanted = list(ids) if pd.api.types.is_list_like(ids) else [ids]
+            wanted = listed(ids)
+            self._check_ids(wanted)
             inputs = [_rows_of(each, columns, wanted) for each in inputs]
         features = sample.features and replace(sample.features, tables=())
         learned = Learned(columns, sample.layout, sample.trained, features)
@@ -73,6 +74,13 @@ class Distributed:
         return dd.map_partitions(
             _run, *_gather(inputs, columns), task, meta=meta, align_dataframes=False
         ).clear_divisions()
+
+    def _check_ids(self, wanted: pd.Index) -> None:
+        """Read the tables' ids now, since no partition can tell that a name is in none."""
+        columns = self.sample.columns
+        named = (_rows_of(table[[columns.id]], columns, wanted) for table in self.tables)
+        found = pd.concat(dask.compute(*(table.drop_duplicates() for table in named)))
+        find_series(self.sample.rows.ids.append(pd.Index(found[columns.id])).unique(), wanted)
 
     def _covariates_with(self, X: Any) -> tuple[Any, ...]:
         if X is None:

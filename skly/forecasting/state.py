@@ -39,6 +39,22 @@ def lay_table(table: Table, absent: Absent, seed: int) -> tuple[Timeline, Timeli
     return whole, training
 
 
+def listed(ids: Any) -> pd.Index:
+    return pd.Index(list(ids) if pd.api.types.is_list_like(ids) else [ids])
+
+
+def find_series(known: pd.Index, wanted: pd.Index) -> Ints:
+    """The positions of the `ids` that predict was given. Refuse any that is unknown."""
+    series = known.get_indexer(wanted)
+    if not len(series) or series.min() < 0:
+        unknown = wanted[series < 0]
+        raise ValueError(
+            f"ids names no known series ({some(map(repr, unknown), len(unknown))}). Choose "
+            f"among {some(map(repr, known[:3]), len(known))}, or add a series with update."
+        )
+    return np.unique(series)
+
+
 @dataclass(frozen=True)
 class State:
     columns: Columns
@@ -76,7 +92,7 @@ class State:
 
     def predict(self, X: Any, ids: Any, request: Request) -> Any:
         rows, features = self.rows, self.features
-        series = self._series_named(ids)
+        series = np.arange(len(rows.ids)) if ids is None else find_series(rows.ids, listed(ids))
         origins = rows.lasts[series]
         request.check_size(len(origins))
         if X is not None:
@@ -132,20 +148,6 @@ class State:
         if self.rows.axis.kind != "integer":
             return None
         return int(self.rows.ticks[self.rows.lasts].max()) + 1
-
-    def _series_named(self, ids: Any) -> Ints:
-        known = self.rows.ids
-        if ids is None:
-            return np.arange(len(known))
-        wanted = pd.Index(list(ids) if pd.api.types.is_list_like(ids) else [ids])
-        series = known.get_indexer(wanted)
-        if not len(series) or series.min() < 0:
-            unknown = wanted[series < 0]
-            raise ValueError(
-                f"ids names no known series ({some(map(repr, unknown), len(unknown))}). Choose "
-                f"among {some(map(repr, known[:3]), len(known))}, or add a series with update."
-            )
-        return np.unique(series)
 
     def _own_rows(self, table: Table) -> Rows:
         """New rows, under the ids and at the times that they have in this forecaster."""

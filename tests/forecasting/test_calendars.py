@@ -280,6 +280,18 @@ def test_local_midnight_stays_midnight(quick, end, freq):
     assert_continues(quick, pd.date_range(end=end, periods=80, freq=freq, tz="Europe/Paris"))
 
 
+@pytest.mark.parametrize("zone", ["Europe/Paris", "America/New_York", "Australia/Perth"])
+@pytest.mark.parametrize("freq", ["MS", "QS"])
+def test_local_month_starts_that_are_stored_in_utc_keep_their_summer_time(quick, zone, freq):
+    times = pd.date_range(end="2024-12-01", periods=50, freq=freq, tz=zone)
+    assert_continues(quick, times.tz_convert("UTC"), horizon=12)
+
+
+def test_a_monthly_time_that_moved_for_good_does_not_move_back(quick):
+    days = pd.date_range("2021-01-01", periods=48, freq="MS")
+    assert_continues(quick, days + pd.to_timedelta(9 + (np.arange(48) > 30), "h"), horizon=12)
+
+
 def test_steps_that_are_even_in_utc_stay_so(quick):
     times = pd.date_range("2024-02-01", "2024-04-20", freq="6h", tz="UTC")
     assert_continues(quick, times.tz_convert("Europe/Paris"))

@@ -73,6 +73,14 @@ def test_ids_may_be_the_index(client, quick, table):
     assert_same(forecaster.predict(ids="s07"), quick().fit(table).predict(ids="s07"))
 
 
+def test_an_unknown_id_is_refused_but_one_from_an_update_is_known(client, quick, table):
+    is_late = table["unique_id"] == "s39"
+    forecaster = quick().fit(dd.from_pandas(table[~is_late], npartitions=3))
+    with pytest.raises(ValueError, match=r"no known series \('s39'\)"):
+        forecaster.predict(ids=["s00", "s39"])
+    assert len(forecaster.update(table[is_late]).predict(ids=["s00", "s39"])) == 10
+
+
 def test_covariates_that_all_series_share(client, quick, table):
     heat = pd.DataFrame({"heat": np.cos(range(99))}, pd.date_range("2024-01-01", periods=99))
     forecaster = quick().fit(dd.from_pandas(table, npartitions=3), heat)

@@ -113,6 +113,32 @@ def test_polars_in_gives_polars_out(quick, make_panel, dtype):
     assert isinstance(quick().fit(polars["y"]).predict(), pl.DataFrame)
 
 
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("convert", [pl.DataFrame.clone, pl.DataFrame.to_arrow])
+def test_foreign_ids_and_times_keep_their_types(quick, make_panel, dtype, convert):
+    types = {"unique_id": dtype, "ds": pl.Datetime("us", "Asia/Tokyo")}
+    table = pl.from_pandas(make_panel()).cast(types)
+    forecast = pl.DataFrame(quick(1).fit(convert(table)).predict())
+    assert {name: forecast.schema[name] for name in types} == types
+    assert forecast["unique_id"].to_list() == ["s00", "s01", "s02"]
+
+
+@pytest.mark.parametrize("name", ["unique_id", "ds", "y", "tags"])
+@pytest.mark.parametrize("cell", [[1, 2], {"a": 1}], ids=str)
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pd.DataFrame.copy,
+        pl.from_pandas,
+        lambda table: pa.table(table).to_pandas(types_mapper=pd.ArrowDtype),
+    ],
+)
+def test_cells_with_several_values_are_refused(quick, make_panel, name, cell, convert):
+    table = make_panel([30]).assign(tags=1.0).assign(**{name: [cell] * 30})
+    with pytest.raises(ValueError, match=f'"{name}".*single value|not a finite number'):
+        quick().fit(convert(table), convert(table))
+
+
 def test_the_users_data_is_neither_changed_nor_kept(quick):
     values = np.sin(np.arange(40.0))
     forecaster = quick().fit(values)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly.forecasting.arrays import Ints, inner_differences, last_few
-from skly.forecasting.axis import DAY
+from skly.forecasting.axis import DAY, HOUR
 from skly.forecasting.calendars.even import WEEKDAYS
 from skly.forecasting.calendars.grid import Grid, Located
 
@@ -39,7 +39,7 @@ _MOVES = np.array([moves for _, moves, _ in _RULES])
 
 @dataclass(frozen=True)
 class Months(Grid):
-    """A step every `stride` months. The anchor is (first month, rule, time of day)."""
+    """A step every `stride` months. The anchor is (first month, rule, 12 times of day)."""
 
     stride: int
     rule: int
@@ -80,8 +80,8 @@ class Months(Grid):
             matches = _count_matches(days[others].ravel(), np.arange(len(others) + 1) * _EVIDENCE)
             is_better = matches.max(axis=1) > matches[:, self.rule]
             rules[others[is_better]] = matches.argmax(axis=1)[is_better]
-        time_of_day = np.sort(recent[:, -3:] % DAY)[:, 1]
-        return np.column_stack([months[:, -1] % self.stride, rules, time_of_day])
+        times = _times_by_month(recent % DAY, months)
+        return np.column_stack([months[:, -1] % self.stride, rules, times])
 
     def locate(self, wall: Ints, anchors: Ints) -> Located:
         days = wall // DAY
@@ -92,13 +92,24 @@ class Months(Grid):
 
     def stamps(self, steps: Ints, anchors: Ints) -> Ints:
         months = steps * self.stride + anchors[..., 0]
-        return _day_of(months, anchors[..., 1]) * DAY + anchors[..., 2]
+        times = np.take_along_axis(anchors, 2 + months[..., None] % 12, axis=-1)[..., 0]
+        return _day_of(months, anchors[..., 1]) * DAY + times
 
 
 def day_in_month(months: Ints, day: int | Ints) -> Ints:
     """That day of each month, or the last of a shorter month. All count from 1970."""
     last: Ints = _convert(months + 1, "M", "D") - 1
     return np.minimum(_convert(months, "M", "D") + day - 1, last)
+
+
+def _times_by_month(times: Ints, months: Ints) -> Ints:
+    """Each series' time of day in each month. A local midnight kept in UTC moves in summer."""
+    usual = np.sort(times[:, -3:])[:, 1:2]
+    by_month = np.repeat(usual, 12, axis=1)
+    np.put_along_axis(by_month, months % 12, times, axis=1)
+    repeats = (np.take_along_axis(by_month, months % 12, axis=1) == times).all(axis=1)
+    is_summer_time = repeats & (np.ptp(months, axis=1) >= 12) & (np.ptp(times, axis=1) == HOUR)
+    return np.where(is_summer_time[:, None], by_month, usual)
 
 
 def _month_of(days: Ints) -> Ints:

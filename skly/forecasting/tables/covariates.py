@@ -8,6 +8,7 @@ import pandas as pd
 
 from skly.forecasting.arrays import Floats, Ints
 from skly.forecasting.axis import Axis
+from skly.forecasting.cells import factorize
 from skly.forecasting.limits import MAX_CATEGORIES, MAX_COVARIATES
 from skly.forecasting.notices import notify, quoted
 from skly.forecasting.rows import Rows, sort_rows
@@ -133,7 +134,7 @@ def _read_column(column: pd.Series) -> tuple[Floats, tuple[str, ...] | None]:
             "categories, or name it with time_col=... if it dates the rows."
         )
     if kind in ("string", "categorical", "mixed", "mixed-integer", "interval", "bytes"):
-        codes, distinct = pd.factorize(column)
+        codes, distinct = factorize(column, f"the column {quoted(column.name)} of X")
         order, labels = pd.factorize(np.array([*map(label_of, distinct), BLANK], object), sort=True)
         if kind == "categorical" or not _is_mostly_numbers(labels):
             return order[codes].astype(np.float64), tuple(labels)

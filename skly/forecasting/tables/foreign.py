@@ -22,6 +22,10 @@ def date_columns(frame: Any) -> tuple[str, ...]:
     return tuple(name for name, dtype in frame.schema.items() if dtype == nw.Date)
 
 
+def text_columns(frame: Any) -> tuple[str, ...]:
+    return tuple(name for name, dtype in frame.schema.items() if dtype == nw.String)
+
+
 def to_pandas(frame: Any, names: Collection[str]) -> pd.DataFrame:
     """Convert some columns, with no need of pyarrow."""
     return pd.DataFrame({name: _column_to_pandas(frame[name]) for name in names}, copy=False)
@@ -38,6 +42,8 @@ def _column_to_pandas(column: Any) -> Any:
     if dtype == nw.Datetime and dtype.time_zone:
         utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
         return pd.DatetimeIndex(utc.to_numpy(), tz="UTC").tz_convert(dtype.time_zone)
+    if dtype.is_nested():  # as one cell a row, to be refused like any other
+        return pd.Series(column.to_list(), dtype=object)
     if dtype in (nw.Boolean, nw.Decimal):
         column = column.cast(nw.Float64)
     return column.to_numpy()
@@ -57,7 +63,9 @@ def from_pandas(columns: dict[Any, Any], library: str, dates: Collection[Any] = 
         )
         if zone:
             column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
-        converted[name] = column.cast(nw.Date) if name in dates else column
+        if values.dtype == "category":
+            column = column.cast(nw.Categorical)
+        converted[name] = (column.cast(nw.Date) if name in dates else column).to_native()
     return nw.from_dict(converted, backend=backend)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from skly.forecasting.arrays import Floats, Ints, Mask
 from skly.forecasting.axis import Axis, read_times
+from skly.forecasting.cells import factorize
 from skly.forecasting.notices import quoted, some
 from skly.forecasting.rows import Rows, sort_rows
 from skly.forecasting.tables.layout import Columns, Layout, Table
@@ -26,6 +27,8 @@ class Source(NamedTuple):
     has_index: bool = True
     date_columns: tuple[str, ...] = ()
     """Foreign columns of dates without a time of day, a type that pandas lacks."""
+    text_columns: tuple[str, ...] = ()
+    """Foreign columns of text, which `frame` holds as categories."""
 
     def column(self, name: Any) -> Any:
         """A column or a level of the index, or None."""
@@ -115,8 +118,8 @@ def _foreign_source(data: Any, columns: Columns, what: str, is_target: bool) -> 
     names = frame.columns
     if is_target and columns.time in names and columns.target in names:
         names = [name for name in names if name in columns]
-    dates = foreign.date_columns(frame)
-    return Source(foreign.to_pandas(frame, names), str(frame.implementation), False, dates)
+    dates, texts = foreign.date_columns(frame), foreign.text_columns(frame)
+    return Source(foreign.to_pandas(frame, names), str(frame.implementation), False, dates, texts)
 
 
 def read_table(data: Any, columns: Columns) -> Table:
@@ -148,7 +151,7 @@ def read_rows(keys: Keys, columns: Columns) -> Table:
         order, names = pd.factorize(targets, sort=True)
         series, ticks = np.repeat(order, len(frame)), np.tile(ticks, len(targets))
     else:
-        is_categorical = is_pandas and isinstance(ids.dtype, pd.CategoricalDtype)
+        is_categorical = ids.dtype == "category" and ids.name not in source.text_columns
         id_name = columns.id if ids.name is None else ids.name
         layout = Layout(id_name, time_name, True, source.library, is_categorical)
     places = Rows(names, np.zeros(0, dtype=np.int64), axis, ticks, np.zeros(0))
@@ -194,7 +197,7 @@ def _find_roles(source: Source, columns: Columns) -> tuple[Any, Any, pd.Index]:
 
 def read_ids(ids: Any) -> tuple[Ints, pd.Index]:
     """Number the series in the order of their names."""
-    series, names = pd.factorize(ids)
+    series, names = factorize(ids, quoted(ids.name))
     if series.min() < 0:
         raise ValueError(
             f"Row {series.argmin()} has no id in {quoted(ids.name)}. Give it one, or drop the row."
