@@ -121,7 +121,8 @@ def forecast_without_dask(sample_ids, n_series):
 
 def largest_difference(path, expected):
     """Relative, over all forecasts and bounds. Only this check gathers them in one process."""
-    found = pd.read_parquet(path).set_index(["unique_id", "ds"]).sort_index()
+    found = pd.read_parquet(path).astype({"unique_id": str})
+    found = found.set_index(["unique_id", "ds"]).sort_index()
     if not found.index.equals(expected.index):
         raise SystemExit(f"{path} has other rows than one process gives.")
     return np.abs(found.to_numpy() / expected.to_numpy() - 1).max()

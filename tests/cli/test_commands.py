@@ -355,6 +355,12 @@ def test_compiling_is_announced_once(capsys):
     assert capsys.readouterr().err.count("Compiling") == 1
 
 
+def test_parquet_without_its_extra_names_the_command(tmp_path, monkeypatch):
+    pd.DataFrame({"sales": SALES}).to_parquet(tmp_path / "sales.parquet")
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    assert 'pip install ".[parquet]"' in refusal_of("fill", tmp_path / "sales.parquet")
+
+
 @pytest.mark.parametrize("command", ["forecast", "compare", "fill"])
 def test_help_has_an_example(command):
     assert re.search(rf"Example.*\n +skly {command} ", run(command, "--help").stdout)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linprog, minimize
 from scipy.special import expit, huber, logsumexp
 from scipy.stats import chi2
-from sklearn.linear_model import RidgeCV
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.preprocessing import StandardScaler, minmax_scale
 
 import skly
@@ -144,7 +144,9 @@ def test_the_base_is_the_ridge_that_leaving_one_out_chooses(weights):
     Y = np.c_[X[:, 3] + 0.01 * rng.normal(size=80), X[:, 0] + 4 * rng.normal(size=80)]
     scaled = StandardScaler().fit_transform(X, sample_weight=weights)
     penalties = np.logspace(-12, 2, 43) * np.linalg.norm(scaled * weights[:, None] ** 0.5, 2) ** 2
-    expected = RidgeCV(penalties, alpha_per_target=True).fit(scaled, Y, weights).predict(scaled)
+    chosen = RidgeCV(penalties, alpha_per_target=True).fit(scaled, Y, weights).alpha_
+    # At a tiny penalty, an older RidgeCV's own coefficients lose digits.
+    expected = Ridge(chosen).fit(scaled, Y, weights).predict(scaled)
     base = skly.BackpropMLPRegressor(max_iter=1).fit(X, Y, weights).base_
     assert_allclose(base.predict(X), expected, atol=1e-4)
 
