@@ -38,7 +38,7 @@ class LagWindow(SelectorMixin, BaseEstimator):
 
     Attributes
     ----------
-    lags_ : ndarray of shape (n_features_in_,)
+    lags_ : ndarray of shape (n_features,)
         How old each column seen in `fit` is: 1 for the newest lag, 0 if it is no lag.
 
     Examples

@@ -59,7 +59,9 @@ class Forecaster(BaseEstimator):
     season_ : tuple of int
         The periods in use, empty for none.
     n_lags_ : int
+        The number of lags in use.
     strategy_ : str
+        "direct" or "recursive".
     ids_ : pandas.Index
         The series, sorted. With Dask, only those of the training sample.
     covariates_ : tuple of str

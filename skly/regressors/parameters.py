@@ -64,14 +64,18 @@ class SharedParameters:
 
     Attributes
     ----------
-    coefs_, intercepts_ : list of ndarray
-        Each layer's weights and biases, in scaled units.
+    coefs_ : list of ndarray
+        Each layer's weights, in scaled units.
+    intercepts_ : list of ndarray
+        Each layer's biases, in scaled units.
     base_ : LinearBase or None
         The linear base: `coef`, `intercept` and `predict`, in the data's units.
     units_ : Units
         The scaling: `inputs` and `targets`, each with an `offset` and a `unit`.
-    loss_curve_, validation_loss_curve_ : list of float
-        Each epoch's loss on the training rows, and on the held-out ones.
+    loss_curve_ : list of float
+        Each epoch's loss on the training rows.
+    validation_loss_curve_ : list of float
+        Each epoch's loss on the held-out rows.
     n_iter_ : int
         The epochs that the last call ran.
     """
