@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from skly.forecasting.arrays import Floats
 from skly.forecasting.gaps.dynamics import Dynamics
-from skly.forecasting.models.histories import Floats
 
 _ROUNDS = 4
 

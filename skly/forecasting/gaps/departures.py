@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from skly.forecasting.arrays import Floats
 from skly.forecasting.gaps.interpolation import nearest_known
-from skly.forecasting.models.histories import Floats, ratio
+from skly.forecasting.models.histories import ratio
 
 _MOST_JUMPS = 32
 JUMP = 5.0  # times the ninth decile of the changes: eight deviations, were they normal

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly._engine import Network, Samples, Trainer, new_memory, rules
-from skly.forecasting.models.histories import Floats
+from skly.forecasting.arrays import Floats
 
 _LAG_COUNTS = (4, 8, 16, 32)
 WIDTH = max(_LAG_COUNTS) + 2  # the values that span the most changes, and the value after them

@@ -6,13 +6,14 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from skly.forecasting.arrays import Floats, Ints
 from skly.forecasting.gaps.departures import steadying_powers
 from skly.forecasting.gaps.interpolation import interpolate, nearest_known, seasonal_profiles
 from skly.forecasting.gaps.nonlinear import FEWEST_STEPS, follow_dynamics
 from skly.forecasting.gaps.process import LONGEST_SEASON, refine
 from skly.forecasting.models import fit_model
 from skly.forecasting.models.ensemble import spread_over_threads
-from skly.forecasting.models.histories import Floats, Integers, ratio
+from skly.forecasting.models.histories import ratio
 from skly.forecasting.models.rules import describe
 from skly.forecasting.models.seasons import choose_seasons
 from skly.forecasting.models.settings import Settings
@@ -55,7 +56,7 @@ def fill_panel(panel: Panel, settings: Settings) -> Floats:
         return values
     seasons = choose_seasons(panel, settings)
 
-    def fill(batch: Panel) -> Integers:
+    def fill(batch: Panel) -> Ints:
         """Returns the starts of the histories that are straight lines."""
         positions = batch.starts[:, None] + np.arange(batch.lengths[0])
         rows, drivers = values[positions], panel.covariates[positions].transpose(0, 2, 1)
@@ -78,12 +79,12 @@ def fill_panel(panel: Panel, settings: Settings) -> Floats:
     return values
 
 
-def _count_missing(panel: Panel) -> Integers:
+def _count_missing(panel: Panel) -> Ints:
     places = np.flatnonzero(np.isnan(panel.values))
     return np.searchsorted(places, panel.ends) - np.searchsorted(places, panel.starts)
 
 
-def _forecast_ends(values: Floats, panel: Panel, gaps: Integers, settings: Settings) -> None:
+def _forecast_ends(values: Floats, panel: Panel, gaps: Ints, settings: Settings) -> None:
     model = fit_model(panel, replace(settings, horizon=int(np.median(gaps[gaps > 0]))))
     for gap in np.unique(gaps[gaps > 0]).tolist():
         histories = panel.take(gaps == gap).without_last(gap)

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from skly.forecasting.models.histories import Floats, ratio
+from skly.forecasting.arrays import Floats
+from skly.forecasting.models.histories import ratio
 
 
 def nearest_known(known: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

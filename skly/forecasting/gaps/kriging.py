@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly._engine.compiling import compiled, jitable
-from skly.forecasting.models.histories import Floats, Integers
+from skly.forecasting.arrays import Floats, Ints
 
 
 def krige(
@@ -36,13 +36,13 @@ def krige(
 @compiled
 def _krige(
     columns: Floats,
-    all_steps: Integers,
-    bounds: Integers,
+    all_steps: Ints,
+    bounds: Ints,
     autocovariance: Floats,
     noise: Floats,
     pulls: Floats,
     errors: Floats,
-    work: tuple[Floats, Floats, Floats, Integers],
+    work: tuple[Floats, Floats, Floats, Ints],
 ) -> None:
     x, sums, factor, first = work
     n_series, n_columns, n_steps = columns.shape
@@ -122,9 +122,7 @@ def _pull(sums: Floats, step: int, columns: Floats, row: Floats, pulls: Floats) 
 
 
 @jitable
-def _factorise(
-    sums: Floats, steps: Integers, n_steps: int, factor: Floats, first: Integers
-) -> None:
+def _factorise(sums: Floats, steps: Ints, n_steps: int, factor: Floats, first: Ints) -> None:
     """Cholesky's L of Q[steps, steps]. Row i is stored from its first nonzero column, first[i]."""
     start = 0
     for i in range(len(steps)):
@@ -138,9 +136,7 @@ def _factorise(
 
 
 @jitable
-def _back_substitute(
-    factor: Floats, first: Integers, x: Floats, steps: Integers, out: Floats
-) -> None:
+def _back_substitute(factor: Floats, first: Ints, x: Floats, steps: Ints, out: Floats) -> None:
     """Solve L' out[steps] = x, using x up."""
     for i in range(len(steps) - 1, -1, -1):
         value = x[i] / factor[i, i - first[i]]

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from skly.forecasting.arrays import Floats, Ints
 from skly.forecasting.gaps.bridging import bridge
 from skly.forecasting.gaps.departures import JUMP
 from skly.forecasting.gaps.dynamics import WIDTH, Dynamics, find_dynamics
-from skly.forecasting.models.histories import Floats, Integers, ratio
+from skly.forecasting.models.histories import ratio
 
 FEWEST_STEPS = 1000
 _FEWEST_WINDOWS, _MOST_WINDOWS = 400, 8192
@@ -67,7 +68,7 @@ def _measure(filled: Floats, missing: NDArray[np.bool_]) -> tuple[float, float, 
     return float(np.median(filled)), float(deviation), sizes > JUMP * decile
 
 
-def _choose_gaps(missing: NDArray[np.bool_], jumps: NDArray[np.bool_]) -> Integers:
+def _choose_gaps(missing: NDArray[np.bool_], jumps: NDArray[np.bool_]) -> Ints:
     """The starts and ends of the longest gaps that have a past, and no jump near them."""
     gaps = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2)
     lengths = gaps[:, 1] - gaps[:, 0]
@@ -77,13 +78,13 @@ def _choose_gaps(missing: NDArray[np.bool_], jumps: NDArray[np.bool_]) -> Intege
     return np.asarray(gaps[usable][longest])
 
 
-def _clear_stretches(spoiled: NDArray[np.bool_], length: int) -> Integers:
+def _clear_stretches(spoiled: NDArray[np.bool_], length: int) -> Ints:
     """The first step of every stretch of this length that has no spoiled step."""
     counts = np.r_[0, np.cumsum(spoiled)]
     return np.flatnonzero(counts[length:] == counts[:-length])
 
 
-def _trial_gaps(spoiled: NDArray[np.bool_], first: int, length: int) -> Integers:
+def _trial_gaps(spoiled: NDArray[np.bool_], first: int, length: int) -> Ints:
     """Known stretches to cut out, from `first` on, with known values between them."""
     margin = WIDTH // 4
     clear = _clear_stretches(spoiled, length + 2 * margin)
@@ -97,7 +98,7 @@ def _bridged(
     noise: float,
     row: Floats,
     missing: NDArray[np.bool_],
-    gap: Integers,
+    gap: Ints,
     rng: np.random.Generator,
 ) -> Floats:
     start, end = gap

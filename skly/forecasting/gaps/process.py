@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from skly.forecasting.arrays import Floats
 from skly.forecasting.gaps.departures import jump_drivers
 from skly.forecasting.gaps.kriging import krige
 from skly.forecasting.gaps.spectrum import Mixture
-from skly.forecasting.models.histories import Floats, ratio
+from skly.forecasting.models.histories import ratio
 
 LONGEST_SEASON = 400
 _FEWEST_LAGS, _MOST_LAGS = 128, 2 * LONGEST_SEASON

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from skly.forecasting.models.histories import Floats
+from skly.forecasting.arrays import Floats
 
 _STEPS = 12
 _PEAK_WIDTH, _PEAK_SPACING = 0.045, 1.075  # both relative to a peak's frequency

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skly._engine.compiling import compiled
-from skly.forecasting.models.histories import Floats, known_mean, ratio, tails
+from skly.forecasting.arrays import Floats
+from skly.forecasting.models.histories import known_mean, ratio, tails
 from skly.forecasting.models.quantiles import NORMAL_SCORES
 from skly.forecasting.panel import Panel
 
@@ -90,7 +91,7 @@ def _extrapolate(rows: Floats, season: int, out: Baseline) -> None:
 
 def mean_rate(panel: Panel, horizon: int, period: int) -> Floats:
     """The mean of sparse histories, which follows recent values and phases if they differ."""
-    cycles = -(-_REACH // period)
+    cycles, lately = max(-(-_REACH // period), 8), -(-_RECENT // period) * period
     rows = tails(panel, cycles * period)
     rows[np.cumsum(np.abs(np.nan_to_num(rows)), axis=1) == 0] = np.nan  # before the first sale
     level, count = known_mean(rows)[:, None], (~np.isnan(rows)).sum(axis=1, keepdims=True)
@@ -102,8 +103,11 @@ def mean_rate(panel: Panel, horizon: int, period: int) -> Floats:
         signal = (shifts**2).mean(axis=1, keepdims=True)
         return shifts * ratio(np.maximum(signal - noise, 0.0), signal)
 
-    recent = believed(known_mean(rows[:, -_RECENT:])[:, None], 2 * variance / _RECENT)
+    recent = believed(known_mean(rows[:, -lately:])[:, None], 2 * variance / lately)
     phases = known_mean(rows.reshape(len(rows), cycles, period))
-    phases = believed(phases, ratio(1.5 * variance * period, count))
+    within = known_mean((rows - np.tile(phases, cycles)) ** 2)[:, None]
+    phases = believed(phases, 1.5 * period * within / np.maximum(count - period, 1)) * (
+        count >= 2 * period
+    )
     factors = (1 + recent) * (1 + phases[:, np.arange(horizon) % period])
     return np.asarray(level + size * (factors - 1))

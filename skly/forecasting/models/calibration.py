@@ -6,7 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from skly.forecasting.models.histories import Floats, ratio
+from skly.forecasting.arrays import Floats
+from skly.forecasting.models.histories import ratio
 from skly.forecasting.models.holdout import Holdout
 from skly.forecasting.models.quantiles import GRID, MEDIAN, offsets_of
 
@@ -36,7 +37,7 @@ class Calibration:
 
         ``doubt`` is how far from zero the right factor's logarithm is expected to lie.
         """
-        holdout = holdout.without_intermittent()  # their bounds lie on zero, whatever the factor
+        holdout = holdout.without_sparse()  # their bounds lie on zero, whatever the factor
         misses, offsets = (holdout.actuals - grid[..., MEDIAN])[..., None], offsets_of(grid)
         arms = np.where(misses > 0, offsets[..., :MEDIAN:-1], -offsets[..., :MEDIAN])
         needed = np.where(arms > 0, ratio(np.abs(misses), arms), np.nan)

@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from skly.forecasting.arrays import Floats
 from skly.forecasting.models.histories import (
-    Floats,
     gather_tails,
     known_mean,
     packed,
@@ -80,7 +80,7 @@ class Effects:
         period = max([1, *(one for one in seen if 4 * one <= longest and one % seen[0] == 0)])
         cycle = max([0, *(one for one in seen if one > max(period, 11))])
         reach, zeros = max(span, 1024, 4 * max(seasons, default=1)), np.zeros(len(terms))
-        forms = [False] if (panel.values < 0).any() else [False, True]
+        forms = [False] if (panel.values < 0).mean() > 0.01 else [False, True]
         blank = cls(terms, sizes, False, period, cycle, span, reach, 0.5, zeros, zeros)
         fits = [replace(blank, multiplicative=form)._fitted(sample, columns) for form in forms]
         best, _ = min(fits, key=lambda fit: fit[1])

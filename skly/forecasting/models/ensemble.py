@@ -7,8 +7,8 @@ from typing import Protocol, Self, TypeVar
 import numpy as np
 from joblib import Parallel, delayed
 
+from skly.forecasting.arrays import Floats
 from skly.forecasting.models.baseline import Baseline, held
-from skly.forecasting.models.histories import Floats
 from skly.forecasting.models.quantiles import MEDIAN
 from skly.forecasting.panel import Panel
 

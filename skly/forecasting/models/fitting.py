@@ -1,14 +1,16 @@
 """From a panel to a model: seasons, covariate effects, members, weights and calibration."""
 
+import sys
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from skly.forecasting.arrays import Floats
 from skly.forecasting.models.calibration import Calibration
 from skly.forecasting.models.effects import Effects
 from skly.forecasting.models.ensemble import Ensemble, spread_over_threads
-from skly.forecasting.models.histories import Floats, packed
+from skly.forecasting.models.histories import packed
 from skly.forecasting.models.holdout import Holdout
 from skly.forecasting.models.model import Model
 from skly.forecasting.models.quantiles import MEDIAN
@@ -55,21 +57,29 @@ def fit_model(panel: Panel, settings: Settings) -> Model:
     """
     panel = _training_sample(panel, settings.seed)
     seasons = choose_seasons(panel, settings)
+    _say(settings, f"Learning from {len(panel):,} series; seasons: {list(seasons) or 'none'}")
     effects = Effects.fit(panel, seasons)
     if effects:
         panel = effects.remove_from_packed(panel)
     recipes = choose_recipes(panel, settings, seasons)
     recipe, calibration = recipes[0], Calibration.untested(panel.lengths.mean())
     if holdout := Holdout.cut(panel, settings.horizon, min(seasons, default=1)):
+        _say(settings, f"Trying the members on the last {holdout.spans.max():,} steps")
         trials = [_try(recipe, holdout, settings.n_jobs) for recipe in recipes]
         # The other strategy must beat the default by more than chance would let it.
         margin = np.exp(0.8 / np.sqrt(holdout.trials(holdout.horizon / 2)))
         best = np.argmin([trial.error * margin**place for place, trial in enumerate(trials)])
         recipe, grid, _ = trials[best]
         calibration = Calibration.fit(holdout, grid, recipe.doubt)
+    _say(settings, f"Training for {recipe.strategy} forecasts")
     ensemble = _taught(recipe.ensemble, panel, settings.n_jobs)
     choices = seasons, recipe.strategy, recipe.n_lags, settings.horizon, settings.point
     return Model(*choices, ensemble, calibration, effects)
+
+
+def _say(settings: Settings, stage: str) -> None:
+    if settings.verbose:
+        print(stage, file=sys.stderr, flush=True)
 
 
 def _training_sample(panel: Panel, seed: int) -> Panel:

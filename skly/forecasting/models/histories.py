@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from skly.forecasting.arrays import Floats
 from skly.forecasting.panel import Panel
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
 
 
 def tails(panel: Panel, length: int) -> Floats:
@@ -42,13 +40,6 @@ def packed(panel: Panel, length: int, room: int = 0) -> Panel:
 def per_value(panel: Panel, figures: NDArray[Any]) -> NDArray[Any]:
     """Repeat each history's figure along its stretch of a packed panel."""
     return np.repeat(figures, np.diff(panel.starts, append=len(panel.values)), axis=0)
-
-
-def history_means(panel: Panel, source: Floats) -> Floats:
-    """For each stretch of a packed panel, the mean of what is known in ``source``."""
-    known = ~np.isnan(source)
-    sums = np.add.reduceat(np.where(known, source, 0.0), panel.starts)
-    return ratio(sums, np.add.reduceat(known, panel.starts, dtype=np.int64))
 
 
 def without_covariates(panel: Panel) -> Panel:

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from skly.forecasting.models.histories import Floats, Integers, known_mean, ratio, tails
+from skly.forecasting.arrays import Floats, Ints
+from skly.forecasting.models.histories import known_mean, ratio, tails
 from skly.forecasting.models.quantiles import GRID
 from skly.forecasting.models.rules import describe
 from skly.forecasting.panel import Panel
@@ -29,7 +30,7 @@ class Holdout:
     actuals: Floats
     """What followed each, or NaN."""
     scales: Floats
-    spans: Integers
+    spans: Ints
     """How many steps were set aside in each series that has origins."""
 
     @classmethod
@@ -66,8 +67,8 @@ class Holdout:
         per_series = min(np.maximum(self.spans / steps, 1).mean(), len(self.origins) / count)
         return float(per_series * count / (1 + (count - 1) / _INDEPENDENT_SERIES))
 
-    def without_intermittent(self) -> Self:
-        sparse = describe(self.origins).intermittent
+    def without_sparse(self) -> Self:
+        sparse = describe(self.origins).zero_shares > 0.25
         return replace(self, actuals=np.where(sparse[:, None], np.nan, self.actuals))
 
     def errors(self, grid: Floats) -> Floats:
@@ -97,7 +98,7 @@ class Holdout:
         return np.asarray(weights / weights.sum())
 
 
-def _origins(spans: Integers, horizon: int) -> tuple[Integers, Integers]:
+def _origins(spans: Ints, horizon: int) -> tuple[Ints, Ints]:
     """Series, and how far before their ends to forecast from: evenly spread, and bounded."""
     budget = max(min(_MOST_TARGETS // horizon, _MOST_ORIGINS), 8)
     series = np.flatnonzero(spans)

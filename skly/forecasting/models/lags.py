@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from skly.forecasting.models.histories import Floats, Integers, packed, without_covariates
+from skly.forecasting.arrays import Floats, Ints
+from skly.forecasting.models.histories import packed, without_covariates
 from skly.forecasting.models.quantiles import GRID, offsets_of, widened
 from skly.forecasting.models.statics import Statics
 from skly.forecasting.models.windows import Singles, Source, View, Windows
@@ -21,8 +22,8 @@ class Draw(NamedTuple):
     inputs: Singles
     targets: Singles
     weights: Floats
-    rows: Integers
-    ages: Integers
+    rows: Ints
+    ages: Ints
     """How far each window's first target lies before the end of its history."""
 
 
@@ -62,7 +63,7 @@ class Lessons:
         origins = (self.source.panel.ends - np.cumsum(self.counts))[series] + rows
         return self._cut(series, origins, rows)
 
-    def _cut(self, series: Integers, origins: Integers, rows: Integers) -> Draw:
+    def _cut(self, series: Ints, origins: Ints, rows: Ints) -> Draw:
         windows = Windows.blank(self.facts[series], self.member.view.lookback, self.member.steps)
         self.source.cut(self.source.panel.take(series), origins, windows)
         ages = self.source.panel.ends[series] - origins

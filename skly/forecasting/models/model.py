@@ -4,15 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from skly.forecasting.arrays import Floats, Ints, Mask
 from skly.forecasting.models.baseline import mean_rate
 from skly.forecasting.models.calibration import Calibration
 from skly.forecasting.models.effects import Effects
 from skly.forecasting.models.ensemble import Ensemble, spread_over_threads
-from skly.forecasting.models.histories import Floats, Integers
 from skly.forecasting.models.quantiles import (
     MEDIAN,
+    NORMAL_SCORES,
     at_probabilities,
     mean_of,
     never_narrowing,
@@ -63,11 +63,12 @@ class Model:
         points : ndarray of shape (histories, horizon)
         quantiles : ndarray of shape (histories, horizon, probabilities)
         """
-        levels, traits = np.asarray(probabilities, np.float64), describe(panel)
+        levels, traits = np.asarray(probabilities, np.float64), describe(panel, self.seasons)
+        traits = self._without_jumps(panel, traits)
         points = np.empty((len(panel), horizon))
         quantiles = np.empty((len(panel), horizon, len(levels)))
 
-        def fill(chunk: tuple[Integers, int]) -> None:
+        def fill(chunk: tuple[Ints, int]) -> None:
             rows, lead = chunk
             own = Traits._make(trait[rows] for trait in traits)
             known = panel.take(rows).without_last(own.gaps)
@@ -79,7 +80,14 @@ class Model:
         spread_over_threads(fill, self._chunks(panel, traits.gaps, horizon), n_jobs)
         return points, quantiles
 
-    def _chunks(self, panel: Panel, gaps: Integers, horizon: int) -> list[tuple[Integers, int]]:
+    def _without_jumps(self, panel: Panel, traits: Traits) -> Traits:
+        """Hide a lone wild last value from the members, who would split the difference."""
+        if self.effects or self.ensemble.points_only or not traits.jumps.any():
+            return traits._replace(jumps=np.zeros(len(panel)))
+        skipped = traits.gaps + (traits.jumps != 0)
+        return traits._replace(gaps=skipped + describe(panel.without_last(skipped)).gaps)
+
+    def _chunks(self, panel: Panel, gaps: Ints, horizon: int) -> list[tuple[Ints, int]]:
         """Groups of bounded size, each with the extra steps that span its histories' last gaps."""
         leads = (2 ** np.ceil(np.log2(gaps + 1))).astype(np.int64) - 1
         reach = min(int(panel.lengths.max(initial=0)), max(4096, 4 * max(self.seasons, default=1)))
@@ -98,7 +106,7 @@ class Model:
     ) -> Floats:
         """The point, then the quantiles, of histories that end on a known value."""
         horizon += lead
-        stretch, shift = np.ones((len(panel), 1, 1)), np.zeros((len(panel), 1, 1))
+        stretch, shift = np.ones((len(panel), 1, 1)), (traits.jumps * traits.lasting)[:, None, None]
         if self.effects:
             panel, stretch, shift = self.effects.remove(panel, horizon)
         floors = np.where(traits.floored, 0.0, -np.inf)[:, None, None]
@@ -111,7 +119,7 @@ class Model:
         grid = wider_past(grid, self.horizon)
         point = self._point(panel, np.maximum(grid, (floors - shift) / stretch), traits)
         point, grid = np.maximum(point[..., None] * stretch + shift, floors), grid * stretch + shift
-        quantiles = np.maximum(at_probabilities(grid, levels), floors)
+        quantiles = np.maximum(at_probabilities(_with_other_outcomes(grid, traits), levels), floors)
         # A mean may lie beyond a bound, but a bound that excludes its forecast helps nobody.
         quantiles = np.where(levels < 0.5, np.minimum(quantiles, point), quantiles)
         quantiles = np.where(levels > 0.5, np.maximum(quantiles, point), quantiles)
@@ -123,7 +131,7 @@ class Model:
             return self.ensemble
         return replace(self.ensemble, members=self.ensemble.members[:1], weights=np.ones(1))
 
-    def _wants_mean(self, traits: Traits) -> NDArray[np.bool_]:
+    def _wants_mean(self, traits: Traits) -> Mask:
         # A regressor's prediction is whatever its own loss made it.
         if self.ensemble.points_only or self.point == "median":
             return np.zeros_like(traits.floored)
@@ -135,6 +143,18 @@ class Model:
             return points
         points[means] = mean_of(grid[means])
         # Where most values are zero, the mean lies in a tail that the grid does not resolve.
-        sparse = traits.floored & (traits.zero_shares > 0.5)
-        points[sparse] = mean_rate(panel.take(sparse), grid.shape[1], min(self.seasons, default=1))
+        sparse = traits.intermittent & (traits.zero_shares > 0.5)
+        period = max([1, *(one for one in self.seasons if one % self.seasons[0] == 0)])
+        points[sparse] = mean_rate(panel.take(sparse), grid.shape[1], period)
         return points
+
+
+def _with_other_outcomes(grid: Floats, traits: Traits) -> Floats:
+    """Let the bounds take in what the members cannot: an exact zero, and a jump misjudged."""
+    if traits.jumps.any():
+        other = np.where(traits.lasting, -traits.jumps, traits.jumps)[:, None, None]
+        grid = grid + other * (other * NORMAL_SCORES > np.abs(other))
+    if (resting := traits.zero_shares > 0.1).any():
+        slight = (grid > 0) & (grid < (grid[..., -2] - grid[..., 1])[..., None] / 2)
+        grid = np.where(resting[:, None, None] & slight & (NORMAL_SCORES < 0), 0.0, grid)
+    return grid

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from skly._engine import Network, Samples, Trainer, new_memory, rules
-from skly.forecasting.models.histories import Floats
+from skly.forecasting.arrays import Floats
 from skly.forecasting.models.lags import Lessons
 from skly.forecasting.models.quantiles import GRID, NORMAL_SCORES
 from skly.forecasting.models.windows import Singles

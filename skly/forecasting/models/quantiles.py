@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skly.forecasting.models.histories import Floats, ratio
+from skly.forecasting.arrays import Floats
+from skly.forecasting.models.histories import ratio
 
 GRID = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
 MEDIAN = GRID.index(0.5)
@@ -19,6 +20,7 @@ def at_probabilities(grid: Floats, probabilities: Sequence[float] | Floats) -> F
     knots, wanted = _log_odds(np.array(GRID)), _log_odds(np.asarray(probabilities, np.float64))
     below = np.clip(np.searchsorted(knots, wanted, side="right") - 1, 0, len(GRID) - 2)
     share = (wanted - knots[below]) / (knots[below + 1] - knots[below])
+    share = share.round(12)  # so that a bound of exactly zero stays so
     lower, upper = grid[..., below], grid[..., below + 1]
     return np.asarray(lower + share * (upper - lower))
 

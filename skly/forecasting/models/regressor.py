@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from skly.forecasting.models.histories import Floats
+from skly.forecasting.arrays import Floats
 from skly.forecasting.models.lags import Lessons
 from skly.forecasting.models.windows import Singles
 

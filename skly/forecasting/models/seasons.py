@@ -9,7 +9,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from skly.forecasting.models.histories import Floats, fit_lines, ratio, spread_sample, tails
+from skly.forecasting.arrays import Floats
+from skly.forecasting.models.histories import fit_lines, ratio, spread_sample, tails
 from skly.forecasting.models.settings import Settings
 from skly.forecasting.panel import Panel
 

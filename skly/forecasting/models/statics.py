@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from skly.forecasting.models.histories import Floats, Integers, known_mean
+from skly.forecasting.arrays import Floats, Ints
+from skly.forecasting.models.histories import known_mean
 from skly.forecasting.panel import Panel
 
 
 @dataclass(frozen=True)
 class Statics:
-    columns: Integers
+    columns: Ints
     centres: Floats
     scales: Floats
 

@@ -9,8 +9,9 @@ from typing import Self
 
 import numpy as np
 
+from skly.forecasting.arrays import Floats
 from skly.forecasting.models.ensemble import Member
-from skly.forecasting.models.histories import Floats, fit_lines, known_mean, ratio, tails
+from skly.forecasting.models.histories import fit_lines, known_mean, ratio, tails
 from skly.forecasting.models.quantiles import MEDIAN
 from skly.forecasting.panel import Panel
 

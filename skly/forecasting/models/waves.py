@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skly.forecasting.arrays import Floats, Ints
 from skly.forecasting.models.ensemble import Member
-from skly.forecasting.models.histories import Floats, Integers, known_mean, ratio, tails
+from skly.forecasting.models.histories import known_mean, ratio, tails
 from skly.forecasting.panel import Panel
 
 _HARMONICS, _CYCLES = 4, 3
@@ -46,7 +47,7 @@ class Waves:
         rest = Panel.from_lengths((rows - waves[:, :reach]).ravel(), np.full(len(rows), reach))
         return np.asarray(self.member.forecast(rest, horizon) + waves[:, reach:, None])
 
-    def _shapes(self, steps: Integers) -> Floats:
+    def _shapes(self, steps: Ints) -> Floats:
         """A row per step: the sines, then the cosines."""
         angles = 2 * np.pi / self.cycle * steps[:, None] * np.arange(1, _HARMONICS + 1)
         return np.hstack([np.sin(angles), np.cos(angles)])

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly._engine.compiling import compiled, jitable
-from skly.forecasting.models.histories import Floats, Integers, history_means, per_value
+from skly.forecasting.arrays import Floats, Ints
+from skly.forecasting.models.levels import standardise
 from skly.forecasting.panel import Panel
 
 Singles = NDArray[np.float32]
@@ -71,22 +72,20 @@ class Source:
     def of(cls, view: View, panel: Panel) -> Self:
         centres, scales = np.zeros(len(panel)), np.ones(len(panel))
         if view.steady:
-            centres = history_means(panel, panel.values)
-            centred = panel.values - per_value(panel, centres)
-            scales = history_means(panel, np.abs(centred))
-            scales[scales == 0] = 1.0
-            panel = replace(panel, values=centred / per_value(panel, scales))
+            panel = replace(panel, values=panel.values.copy())
+            least = max(2 * view.period, 8)
+            standardise(panel.values, panel.starts, panel.ends, least, centres, scales)
         logs = panel.values
         if view.logs:
             logs = np.log(np.where(logs > 0, logs, np.nan))
         return cls(view, panel, logs, centres, scales)
 
-    def cut(self, series: Panel, origins: Integers, out: Windows) -> None:
+    def cut(self, series: Panel, origins: Ints, out: Windows) -> None:
         """Write the windows whose first target lies at these places of the buffer."""
         places, line = (series.starts, origins, series.ends), np.empty(self.view.reach)
         _cut(self.panel.values, self.logs, *places, self.view, line, out)
 
-    def extend(self, origins: Integers, windows: Windows, outputs: Floats) -> Floats:
+    def extend(self, origins: Ints, windows: Windows, outputs: Floats) -> Floats:
         """Turn a learner's outputs into values, and enter their medians as if observed."""
         grid = np.array(outputs, np.float64, order="C").reshape(*windows.bases.shape, -1)
         _extend(self.panel.values, self.logs, self.view.logs, origins, windows, grid)
@@ -95,7 +94,7 @@ class Source:
 
 @compiled
 def _extend(
-    values: Floats, logs: Floats, keep_logs: bool, origins: Integers, windows: Windows, grid: Floats
+    values: Floats, logs: Floats, keep_logs: bool, origins: Ints, windows: Windows, grid: Floats
 ) -> None:
     """The limits keep a recursion that runs away finite."""
     for i in range(len(origins)):
@@ -116,9 +115,9 @@ def _extend(
 def _cut(
     values: Floats,
     logs: Floats,
-    starts: Integers,
-    origins: Integers,
-    ends: Integers,
+    starts: Ints,
+    origins: Ints,
+    ends: Ints,
     view: View,
     line: Floats,
     out: Windows,

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly._engine.compiling import compiled, jitable
-from skly.forecasting.models.histories import Floats
+from skly.forecasting.arrays import Floats
 from skly.forecasting.models.pretrained import seasonal
 from skly.forecasting.models.pretrained.seasonal import N_SIZES, N_TRAITS, PROFILE
 from skly.forecasting.models.pretrained.summary import (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skly._engine import Samples
-from skly.forecasting.models.histories import Floats, Integers
+from skly.forecasting.arrays import Floats, Ints
 from skly.forecasting.models.pretrained.features import describe
 
 
@@ -14,7 +14,7 @@ def is_positive(rows: Floats) -> np.typing.NDArray[np.bool_]:
 def lesson(
     pasts: Floats,
     seasons: tuple[int, ...],
-    steps: Integers,
+    steps: Ints,
     truths: Floats,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:

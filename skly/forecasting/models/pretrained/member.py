@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 
 from skly._engine import Network, Samples, Trainer, new_memory, rules
-from skly.forecasting.models.histories import Floats, Integers, fit_lines, known_mean, ratio, tails
+from skly.forecasting.arrays import Floats, Ints
+from skly.forecasting.models.histories import fit_lines, known_mean, ratio, tails
 from skly.forecasting.models.pretrained.features import N_FEATURES, context_length, describe
 from skly.forecasting.models.pretrained.lessons import is_positive, joined, lesson
 from skly.forecasting.models.pretrained.summary import SPANS
@@ -93,7 +94,7 @@ class Pretrained:
             grid[positive] += share * (np.exp(np.minimum(log_grid, ceiling)) - grid[positive])
         return grid - lifts[..., None]
 
-    def _quantiles(self, pasts: Floats, steps: Integers, logged: bool) -> tuple[Floats, Floats]:
+    def _quantiles(self, pasts: Floats, steps: Ints, logged: bool) -> tuple[Floats, Floats]:
         """In one view: the quantiles, and each history's usual change in one step."""
         seen = describe(pasts, self.seasons, steps, logged)
         outputs = np.sort(self.network.predict(seen.features.reshape(-1, N_FEATURES)), axis=1)

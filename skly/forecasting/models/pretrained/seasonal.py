@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from skly._engine.compiling import jitable
-from skly.forecasting.models.histories import Floats
+from skly.forecasting.arrays import Floats
 
 N_SIZES, N_TRAITS = 18, 6
 _MEMORY, _SHORT_MEMORY = 0.92, 0.6  # the weight of a cycle, against the one after it

@@ -3,7 +3,7 @@
 import math
 
 from skly._engine.compiling import jitable
-from skly.forecasting.models.histories import Floats
+from skly.forecasting.arrays import Floats
 
 SPANS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _LAGS, _SMOOTHING, _RECENT = 8, (0.08, 0.2, 0.5), (4, 12, 36)
