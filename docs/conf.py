@@ -15,3 +15,7 @@ autodoc_member_order = "bysource"
 napoleon_use_ivar = True
 html_theme = "furo"
 html_title = "skly"
+napoleon_use_param = False  # keeps parameters that share a description together
+strip_signature_backslash = True  # keeps the last underscore of `season_`
+default_role = "py:obj"
+smartquotes = False  # "auto" is code
