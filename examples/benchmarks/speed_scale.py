@@ -26,7 +26,8 @@ def run(quick):
     many, points, few = (3, 300, 2) if quick else (100_000, 10_000_000, 2000)
     print_table("Fit and forecast, with intervals", [largest_panel(many), longest_series(points)])
     print_table("Ten times the series, of 120 months each", growth(few))
-    print_table("Two cores against one, by the clock", [two_cores(10 * few, 1 if quick else 2)])
+    sizes = [many] if quick else [10 * few, many]
+    print_table("Two cores against one, by the clock", [two_cores(size) for size in sizes])
 
 
 def largest_panel(n_series):
@@ -63,16 +64,16 @@ def growth(n_series):
     return rows
 
 
-def two_cores(n_series, rounds):
+def two_cores(n_series):
     table = monthly_series(n_series).table()
     _warm_up()
-    best = {1: np.inf, 2: np.inf}
-    for n_jobs in [*best] * rounds:
+    times = {}
+    for n_jobs in (1, 2):
         start = time.perf_counter()
         _forecast(table, n_jobs=n_jobs)
-        best[n_jobs] = min(best[n_jobs], time.perf_counter() - start)
-    cells = {f"n_jobs={n_jobs}": duration(seconds) for n_jobs, seconds in best.items()}
-    return {"Series": f"{n_series:,}", **cells, "Gain": ratio(best[1] / best[2])}
+        times[n_jobs] = time.perf_counter() - start
+    cells = {f"n_jobs={n_jobs}": duration(seconds) for n_jobs, seconds in times.items()}
+    return {"Series": f"{n_series:,}", **cells, "Gain": ratio(times[1] / times[2])}
 
 
 # Each of these prepares a call, outside the timing. Those after "fit" use the model that it saves.

@@ -21,7 +21,7 @@ from skly.forecasting.models.quantiles import (
 from skly.forecasting.models.rules import Traits, describe
 from skly.forecasting.panel import Panel
 
-_FLOATS_PER_CHUNK = 2**22
+_FLOATS_PER_CHUNK = 2**20
 _LONGEST_GAP = 1024
 
 
