@@ -5,6 +5,7 @@ Peak memory is that process's, so it includes the interpreter, the libraries and
 
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -73,7 +74,19 @@ def two_cores(n_series):
         _forecast(table, n_jobs=n_jobs)
         times[n_jobs] = time.perf_counter() - start
     cells = {f"n_jobs={n_jobs}": duration(seconds) for n_jobs, seconds in times.items()}
-    return {"Series": f"{n_series:,}", **cells, "Gain": ratio(times[1] / times[2])}
+    gains = {"Gain": ratio(times[1] / times[2]), "sgemm's gain": ratio(_gain_of_sgemm(n_series))}
+    return {"Series": f"{n_series:,}", **cells, **gains}
+
+
+def _gain_of_sgemm(size):
+    """The most that a second core can give here: two virtual ones may share one real one."""
+    square, seconds = np.ones((min(size, 3000),) * 2, np.float32), []
+    for threads in (1, 2):
+        start = time.perf_counter()
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(np.matmul, [square] * 8, [square] * 8))
+        seconds.append(time.perf_counter() - start)
+    return seconds[0] / seconds[1]
 
 
 # Each of these prepares a call, outside the timing. Those after "fit" use the model that it saves.

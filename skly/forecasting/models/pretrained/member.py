@@ -15,7 +15,7 @@ from skly.forecasting.models.quantiles import GRID
 from skly.forecasting.panel import Panel
 
 _ROWS_AT_ONCE = 2**14
-_VALUES_AT_ONCE = 2**20
+_VALUES_AT_ONCE, _VALUES_IN_ALL = 2**20, 2**25
 _RATE_CHANGES = 12
 
 
@@ -32,13 +32,16 @@ class Pretrained:
         if not self.n_lessons:
             return self
         network, rng = self.network.copy(), np.random.default_rng(self.seed)
-        batch_size = int(np.clip(self.n_lessons // 200, 64, 256))
+        # Long seasons make each origin dear to describe.
+        affordable = _VALUES_IN_ALL // self._context(panel) * self._steps_per_origin
+        n_lessons = min(self.n_lessons, affordable)
+        batch_size = int(np.clip(n_lessons // 200, 64, 256))
         trainer = Trainer(network, rules.pinball(GRID), new_memory(network, 0))
         trainer.batch_size = batch_size
         # More lessons justify moving further from what was shipped.
-        rate = float(np.clip(2.5e-6 * self.n_lessons**0.5, 2.5e-4, 1.2e-3))
+        rate = float(np.clip(2.5e-6 * n_lessons**0.5, 2.5e-4, 1.2e-3))
         for part in range(_RATE_CHANGES):
-            samples = self._draw(panel, self.n_lessons // _RATE_CHANGES, rng)
+            samples = self._draw(panel, n_lessons // _RATE_CHANGES, rng)
             rise, fall = (part + 1) / 2, 1 - part / _RATE_CHANGES
             trainer.learning_rate = rate * min(rise, fall)
             if samples.n_rows:
@@ -49,14 +52,21 @@ class Pretrained:
         parts = panel.in_parts(_ROWS_AT_ONCE // horizon + 1)
         return np.concatenate([self._blend_views(self._pasts(part), horizon) for part in parts])
 
+    @property
+    def _steps_per_origin(self) -> int:
+        return int(np.clip(self.horizon // 4, min(self.horizon, 3), 12))
+
     def _pasts(self, panel: Panel) -> Floats:
+        return tails(panel, self._context(panel))
+
+    def _context(self, panel: Panel) -> int:
         # Sums over the last SPANS[-1] values must not depend on the other histories' lengths.
         longest = max(int(panel.lengths.max()), SPANS[-1])
-        return tails(panel, min(context_length(self.seasons), longest))
+        return min(context_length(self.seasons), longest)
 
     def _draw(self, panel: Panel, n_rows: int, rng: np.random.Generator) -> Samples:
         """Series evenly, origins from their last two thirds, and a few steps from each."""
-        per_origin = int(np.clip(self.horizon // 4, min(self.horizon, 3), 12))
+        per_origin = self._steps_per_origin
         series = panel.take(rng.integers(len(panel), size=n_rows // per_origin + 1))
         room = series.lengths - np.maximum(series.lengths // 3, min(self.seasons, default=1) + 3)
         back = 1 + (np.maximum(room, 0) * rng.random(len(series))).astype(np.int64)
