@@ -21,9 +21,10 @@ from skly._engine.lanes import (
     transpose_tile,
     zeros,
 )
-from skly._engine.strips import add_scaled, load_strip, store_strip
+from skly._engine.tiles import add_outer, load_tile, store_tile
 
 Pointer = Any
+Size = tuple[int, ...]
 
 
 class _MatrixFields(NamedTuple):
@@ -100,39 +101,35 @@ def multiply(a: Matrix, b: Matrix, start: Matrix, out: Matrix) -> None:
 
 @jitable
 def _multiply_strip(
-    a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int, width: tuple[int, ...]
+    a: Matrix, b: Matrix, start: Matrix, out: Matrix, column: int, width: Size
 ) -> None:
-    """A few vectors of columns. Four rows of sums stay in registers and share each load.
+    """A few vectors of columns, as many as `width` is long, from top to bottom."""
+    i = 0
+    while i < out.rows:
+        left = out.rows - i
+        if left >= 10 or 6 <= left <= 7:  # eight rows go faster as two fours
+            i += _multiply_tile(a, b, start, out, i, column, (0, 0, 0, 0, 0, 0), width)
+        elif left >= 4:
+            i += _multiply_tile(a, b, start, out, i, column, (0, 0, 0, 0), width)
+        else:
+            i += _multiply_tile(a, b, start, out, i, column, (0,), width)
 
-    The count of vectors must be known when compiling, so it comes as the length of `width`.
-    """
-    right, before, after = (
-        advance(b.data, column),
-        advance(start.data, column),
-        advance(out.data, column),
-    )
-    last = out.rows - 1
-    for i0 in range(0, last, 4):
-        i1, i2, i3 = i0 + 1, min(i0 + 2, last), min(i0 + 3, last)  # a short tile repeats a row
-        sum0 = load_strip(before, i0 * start.row_step, width)
-        sum1 = load_strip(before, i1 * start.row_step, width)
-        sum2 = load_strip(before, i2 * start.row_step, width)
-        sum3 = load_strip(before, i3 * start.row_step, width)
-        for k in range(a.columns):
-            row = load_strip(right, k * b.row_step, width)
-            sum0 = add_scaled(sum0, a[i0, k], row)
-            sum1 = add_scaled(sum1, a[i1, k], row)
-            sum2 = add_scaled(sum2, a[i2, k], row)
-            sum3 = add_scaled(sum3, a[i3, k], row)
-        store_strip(after, i0 * out.row_step, sum0)
-        store_strip(after, i1 * out.row_step, sum1)
-        store_strip(after, i2 * out.row_step, sum2)
-        store_strip(after, i3 * out.row_step, sum3)
-    if last % 4 == 0:
-        sum0 = load_strip(before, last * start.row_step, width)
-        for k in range(a.columns):
-            sum0 = add_scaled(sum0, a[last, k], load_strip(right, k * b.row_step, width))
-        store_strip(after, last * out.row_step, sum0)
+
+@inlined
+def _multiply_tile(
+    a: Matrix, b: Matrix, start: Matrix, out: Matrix, i: int, j: int, height: Size, width: Size
+) -> int:
+    """The sums stay in registers, and their rows share each load from `b`."""
+    sums = load_tile(_at(start, i, j), start.row_step, height, width)
+    for k in range(a.columns):
+        sums = add_outer(sums, _at(a, i, k), a.row_step, load_tile(_at(b, k, j), 0, (0,), width))
+    store_tile(_at(out, i, j), out.row_step, sums, width)
+    return len(height)
+
+
+@inlined
+def _at(matrix: Matrix, i: int, j: int) -> Pointer:
+    return advance(matrix.data, i * matrix.row_step + j * matrix.column_step)
 
 
 @inlined
@@ -156,9 +153,6 @@ def by_rows(matrix: Matrix, space: Pointer) -> Matrix:
     step = (matrix.columns + lanes - 1) & -lanes
     for j in range(0, step, lanes):
         for i in range(0, matrix.rows, lanes):
-            source, target = (
-                advance(matrix.data, i + j * matrix.column_step),
-                advance(space, i * step + j),
-            )
+            source, target = _at(matrix, i, j), advance(space, i * step + j)
             transpose_tile(source, matrix.column_step, matrix.columns - j, target, step)
     return Matrix(space, matrix.rows, matrix.columns, step, 1)
