@@ -2,14 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from skly.cli.reading import vocabulary
 from skly.cli.reading.column import Column
 from skly.cli.reading.numbers import holds_numbers, holds_whole_numbers
+from skly.forecasting.arrays import Ints
 from skly.forecasting.notices import notify, quoted
-
-Codes = NDArray[np.int64]
 
 
 def read_ids(columns: list[Column], rows: pd.Index) -> pd.DataFrame:
@@ -32,18 +30,19 @@ def find_id_columns(columns: list[Column], times: pd.Series, has_target: bool) -
     moments = pd.factorize(times)[0]
     numeric = list(filter(holds_numbers, columns))
     can_spare_numbers = has_target or len(numeric) > 1
-    codes = {
-        column: column.filled_down().coded[0]
+    coded = {
+        column: column.filled_down().coded
         for column in columns
         if column not in numeric
         or (can_spare_numbers and (holds_whole_numbers(column) or _is_named(column)))
     }
+    codes = {column: numbers for column, (numbers, _) in coded.items()}
     chosen: list[Column] = []
     series, slots = np.zeros_like(moments), moments
     repeats = before = _count_repeats(moments)
 
     def rank(column: Column) -> tuple[bool, bool, bool, int]:
-        has_blank = (column.filled_down().coded[1] == "").any()
+        has_blank = (coded[column][1] == "").any()
         return not _is_named(column), column in numeric, has_blank, codes[column].max()
 
     for column in sorted(codes, key=rank):
@@ -106,7 +105,7 @@ def find_undated_id(columns: list[Column]) -> list[Column]:
     return []
 
 
-def _combine(first: Codes, *others: Codes) -> Codes:
+def _combine(first: Ints, *others: Ints) -> Ints:
     for other in others:
         first = first * (other.max() + 1) + other
         if first.max() > 2 * len(first):
@@ -114,11 +113,11 @@ def _combine(first: Codes, *others: Codes) -> Codes:
     return first
 
 
-def _count_repeats(codes: Codes) -> int:
+def _count_repeats(codes: Ints) -> int:
     return len(codes) - int(np.count_nonzero(np.bincount(codes)))
 
 
-def _rows_split_off(groups: Codes, parts: Codes) -> int:
+def _rows_split_off(groups: Ints, parts: Ints) -> int:
     """Count the rows outside the largest part of their group."""
     largest = np.zeros(groups.max() + 1, dtype=np.int64)
     np.maximum.at(largest, groups, np.bincount(parts)[parts])

@@ -52,9 +52,12 @@ def _without_only_numbers(columns: list[Column], has_target: bool) -> list[Colum
     return [column for column in columns if [column] != numeric]
 
 
+def _is_named_as_time(column: Column) -> bool:
+    return column.is_named(*vocabulary.TIME) or bool(vocabulary.DATE.search(column.name))
+
+
 def _holds_packed_dates(column: Column) -> bool:
-    is_named = column.is_named(*vocabulary.TIME) or vocabulary.DATE.search(column.name)
-    return is_compact(column) or bool(is_named and counted_time(column))
+    return is_compact(column) or bool(_is_named_as_time(column) and counted_time(column))
 
 
 def _merit(column: Column) -> tuple[bool, int]:
@@ -104,7 +107,7 @@ def _holds_years(column: Column) -> bool:
 
 def _holds_named_times(column: Column) -> bool:
     """Text that is no known date counts too: it is better refused than passed over."""
-    if not (column.is_named(*vocabulary.TIME) or vocabulary.DATE.search(column.name)):
+    if not _is_named_as_time(column):
         return False
     if holds_numbers(column):
         return _is_counter(column)

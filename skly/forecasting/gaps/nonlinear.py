@@ -4,9 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
-from skly.forecasting.arrays import Floats, Ints
+from skly.forecasting.arrays import Floats, Ints, Mask, runs
 from skly.forecasting.gaps.bridging import bridge
 from skly.forecasting.gaps.departures import JUMP
 from skly.forecasting.gaps.dynamics import WIDTH, Dynamics, find_dynamics
@@ -21,7 +20,7 @@ _NETWORKS, _PATHS = 4, 256
 
 
 def follow_dynamics(
-    filled: Floats, missing: NDArray[np.bool_], refill: Callable[[Floats], Floats], seed: int
+    filled: Floats, missing: Mask, refill: Callable[[Floats], Floats], seed: int
 ) -> Floats:
     """Blend the fills of one series with those of its own dynamics, if it shows any.
 
@@ -60,7 +59,7 @@ def follow_dynamics(
     return blended
 
 
-def _measure(filled: Floats, missing: NDArray[np.bool_]) -> tuple[float, float, NDArray[np.bool_]]:
+def _measure(filled: Floats, missing: Mask) -> tuple[float, float, Mask]:
     """The centre, the size of a usual change, and the steps that an outsized change arrives at."""
     sizes = np.abs(np.diff(filled, prepend=filled[0]))
     decile = np.quantile(sizes[~missing], 0.9)
@@ -68,9 +67,9 @@ def _measure(filled: Floats, missing: NDArray[np.bool_]) -> tuple[float, float, 
     return float(np.median(filled)), float(deviation), sizes > JUMP * decile
 
 
-def _choose_gaps(missing: NDArray[np.bool_], jumps: NDArray[np.bool_]) -> Ints:
+def _choose_gaps(missing: Mask, jumps: Mask) -> Ints:
     """The starts and ends of the longest gaps that have a past, and no jump near them."""
-    gaps = np.flatnonzero(np.diff(missing, prepend=False, append=False)).reshape(-1, 2)
+    gaps = np.column_stack(runs(missing))
     lengths = gaps[:, 1] - gaps[:, 0]
     first, last = np.searchsorted(np.flatnonzero(jumps), gaps + np.array([-WIDTH, WIDTH])).T
     usable = (gaps[:, 0] >= WIDTH) & (lengths <= _LONGEST_GAP) & (first == last)
@@ -78,13 +77,13 @@ def _choose_gaps(missing: NDArray[np.bool_], jumps: NDArray[np.bool_]) -> Ints:
     return np.asarray(gaps[usable][longest])
 
 
-def _clear_stretches(spoiled: NDArray[np.bool_], length: int) -> Ints:
+def _clear_stretches(spoiled: Mask, length: int) -> Ints:
     """The first step of every stretch of this length that has no spoiled step."""
     counts = np.r_[0, np.cumsum(spoiled)]
     return np.flatnonzero(counts[length:] == counts[:-length])
 
 
-def _trial_gaps(spoiled: NDArray[np.bool_], first: int, length: int) -> Ints:
+def _trial_gaps(spoiled: Mask, first: int, length: int) -> Ints:
     """Known stretches to cut out, from `first` on, with known values between them."""
     margin = WIDTH // 4
     clear = _clear_stretches(spoiled, length + 2 * margin)
@@ -97,7 +96,7 @@ def _bridged(
     dynamics: Dynamics,
     noise: float,
     row: Floats,
-    missing: NDArray[np.bool_],
+    missing: Mask,
     gap: Ints,
     rng: np.random.Generator,
 ) -> Floats:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from skly.forecasting.models.histories import fit_lines, known_mean, ratio, spread_sample, tails
-from skly.forecasting.models.seasons import autocorrelation, phase_means
+from skly.forecasting.models.histories import known_mean, ratio, spread_sample, tails
+from skly.forecasting.models.seasons import autocorrelation, detrended, phase_means
 from skly.forecasting.panel import Panel
 
 _SAMPLE = 64
@@ -16,7 +16,7 @@ def oscillates(panel: Panel, seasons: tuple[int, ...]) -> bool:
         return False
     rows = tails(spread_sample(panel, _SAMPLE), longest)
     known = ~np.isnan(rows)
-    rest = rows = np.nan_to_num(fit_lines(ratio(rows, known_mean(np.abs(rows))[:, None]))[2])
+    rest = rows = detrended(ratio(rows, known_mean(np.abs(rows))[:, None]), known)
     for period in seasons:
         if 3 * period <= longest:
             rest = known * (rest - phase_means(rest, known, period))

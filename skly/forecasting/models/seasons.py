@@ -78,7 +78,7 @@ def _search(rows: Floats) -> tuple[int, ...]:
 def _strongest_periods(rows: Floats, periods: NDArray[np.int64]) -> list[int]:
     """Take out the clearest period, and look again in what is left."""
     known = ~np.isnan(rows)
-    rest = _detrended(rows, known)
+    rest = detrended(rows, known)
     size = np.abs(rest).max(axis=1, keepdims=True)
     varies = size[:, 0] > 1e-13 * np.abs(np.where(known, rows, 0.0)).max(axis=1)
     rest, known = rest[varies] / size[varies], known[varies]
@@ -88,7 +88,7 @@ def _strongest_periods(rows: Floats, periods: NDArray[np.int64]) -> list[int]:
         if period is None:
             break
         found.append(period)
-        rest = _detrended(rest - phase_means(rest, known, period), known)
+        rest = detrended(rest - phase_means(rest, known, period), known)
     return found
 
 
@@ -128,7 +128,7 @@ def _clearest(
     return int(periods[np.argmax(np.where(passed, merit, -np.inf))])
 
 
-def _detrended(rows: Floats, known: NDArray[np.bool_]) -> Floats:
+def detrended(rows: Floats, known: NDArray[np.bool_]) -> Floats:
     """The residuals of a straight line, with zero where nothing is known."""
     return np.nan_to_num(fit_lines(np.where(known, rows, np.nan))[2])
 

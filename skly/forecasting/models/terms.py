@@ -1,5 +1,6 @@
 """The shapes that a covariate's effect may take."""
 
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ def candidate_terms(panel: Panel) -> tuple[Term, ...]:
     plain = [_plain_term(panel, int(column)) for column in np.flatnonzero(moving_columns(panel))]
     extras = []
     for term in plain:
-        values = _read(term, panel)[:: len(panel.values) // 20_000 + 1]
+        values = _read(panel, term.column, term.relative)[:: len(panel.values) // 20_000 + 1]
         values = values[~np.isnan(values)]
         extras.append(term._replace(delay=1))
         if len(np.unique(values)) > 2 * len(_KNOTS):
@@ -54,9 +55,9 @@ def _plain_term(panel: Panel, column: int) -> Term:
     return Term(column, relative=bool(differ and not (values <= 0).any()))
 
 
-def _read(term: Term, panel: Panel) -> Floats:
-    values = panel.covariates[:, term.column]
-    if not term.relative:
+def _read(panel: Panel, column: int, relative: bool) -> Floats:
+    values = panel.covariates[:, column]
+    if not relative:
         return values
     means = _past_means(panel, values)
     return np.asarray(values / per_value(panel, np.where(means > 0, means, np.nan)))
@@ -72,8 +73,9 @@ def evaluate(terms: tuple[Term, ...], panel: Panel) -> Floats:
     """A row for each value of a packed panel and a column for each term; NaN where unknown."""
     places, starts = np.arange(len(panel.values)), per_value(panel, panel.starts)
     columns = np.empty((len(places), len(terms)))
+    read = cache(partial(_read, panel))  # a column's delays and bends share one reading
     for place, term in enumerate(terms):
-        values = _read(term, panel)
+        values = read(term.column, term.relative)
         if term.side:
             values = np.maximum(term.side * (values - term.knot), 0.0)
         if term.delay:

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skly.forecasting.arrays import Floats, Ints
+from skly.forecasting.arrays import Floats, Ints, Mask
 from skly.forecasting.models.ensemble import Member
 from skly.forecasting.models.histories import known_mean, ratio, tails
 from skly.forecasting.panel import Panel
@@ -53,7 +52,7 @@ class Waves:
         return np.hstack([np.sin(angles), np.cos(angles)])
 
 
-def _believed_sizes(means: Floats, known: NDArray[np.bool_], shapes: Floats) -> Floats:
+def _believed_sizes(means: Floats, known: Mask, shapes: Floats) -> Floats:
     """Regress on a line and the shapes, and shrink each harmonic by its standard error.
 
     The errors carry over from block to block, so a level that merely wanders shows no wave.
