@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from skly import plotting as plotting
     from skly import scorers as scorers
     from skly import sktime as sktime
-    from skly.forecasting.forecaster import Forecaster as Forecaster
-    from skly.forecasting.forecaster import load as load
-    from skly.forecasting.notices import DataNotice as DataNotice
+    from skly.data.notices import DataNotice as DataNotice
+    from skly.forecaster import Forecaster as Forecaster
+    from skly.forecaster import load as load
     from skly.regressors import BackpropMLPRegressor as BackpropMLPRegressor
     from skly.regressors import DBNBackpropRegressor as DBNBackpropRegressor
     from skly.regressors import DBNSGARegressor as DBNSGARegressor
@@ -30,14 +30,14 @@ _HOMES = {
     "BackpropMLPRegressor": "regressors",
     "DBNBackpropRegressor": "regressors",
     "DBNSGARegressor": "regressors",
-    "DataNotice": "forecasting.notices",
-    "Forecaster": "forecasting.forecaster",
+    "DataNotice": "data.notices",
+    "Forecaster": "forecaster",
     "LagWindow": "windows",
     "LyapunovMLPRegressor": "regressors",
     "TheilScorer": "scorers",
     "correlation_scorer": "scorers",
     "e1_scorer": "scorers",
-    "load": "forecasting.forecaster",
+    "load": "forecaster",
     "search_space": "regressors",
     "theil_scorer": "scorers",
 }

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from skly._extras import needs_extra
-from skly.forecasting.arrays import Floats, Ints
-from skly.forecasting.axis import read_times
-from skly.forecasting.forecaster import Forecaster
-from skly.forecasting.limits import MAX_HORIZON
-from skly.forecasting.parameters import check_request
-from skly.forecasting.state import State
+from skly.data.arrays import Floats, Ints
+from skly.data.axis import read_times
+from skly.data.limits import MAX_HORIZON
+from skly.fitted.parameters import check_request
+from skly.fitted.state import State
+from skly.forecaster import Forecaster
 
 with needs_extra("sktime", "SklyForecaster"):
     from sktime.forecasting.base import BaseForecaster, ForecastingHorizon

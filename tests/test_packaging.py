@@ -30,7 +30,7 @@ def test_the_lowest_versions_that_are_checked_are_the_declared_ones():
     [
         ("skly.plotting", "matplotlib", "plot"),
         ("skly.sktime", "sktime", "sktime"),
-        ("skly.forecasting.distributed", "dask", "dask"),
+        ("skly.fitted.distributed", "dask", "dask"),
     ],
 )
 def test_a_missing_extra_names_the_command_that_installs_it(monkeypatch, module, library, extra):

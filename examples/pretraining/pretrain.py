@@ -12,10 +12,10 @@ from rich.progress import track
 from simulation import simulate
 
 from skly._engine import Network, Trainer, new_memory, rules
-from skly.forecasting.models.pretrained.features import N_FEATURES, context_length
-from skly.forecasting.models.pretrained.lessons import joined, lesson
-from skly.forecasting.models.pretrained.weights import WEIGHTS_FILE, write_network
-from skly.forecasting.models.quantiles import GRID
+from skly.models.pretrained.features import N_FEATURES, context_length
+from skly.models.pretrained.lessons import joined, lesson
+from skly.models.pretrained.weights import WEIGHTS_FILE, write_network
+from skly.models.quantiles import GRID
 
 HIDDEN, ROWS, RATE, BATCH = (256, 192, 192), 120_000_000, 1.5e-3, 512
 ROWS_PER_ROUND = 200_000

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from skly.forecasting.arrays import owners
-from skly.forecasting.axis import read_times
-from skly.forecasting.forecaster import Forecaster
-from skly.forecasting.models.seasons import choose_seasons
-from skly.forecasting.parameters import check_settings
-from skly.forecasting.timeline import Timeline
+from skly.data.arrays import owners
+from skly.data.axis import read_times
+from skly.data.timeline import Timeline
+from skly.fitted.parameters import check_settings
+from skly.forecaster import Forecaster
+from skly.models.seasons import choose_seasons
 
 SIMPLE_FORECASTS = ("last value", "seasonal naive")
 

@@ -12,7 +12,7 @@ import click
 
 from skly import __version__
 from skly.cli.paths import check_outputs
-from skly.forecasting.limits import MAX_HORIZON, MAX_SEASON
+from skly.data.limits import MAX_HORIZON, MAX_SEASON
 
 MODELS = {
     "auto": None,

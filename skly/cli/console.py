@@ -9,8 +9,8 @@ from contextlib import contextmanager
 import click
 from numba.core import event
 
-from skly.forecasting.rows import LOCALIZE
-from skly.forecasting.timeline import RESAMPLE
+from skly.data.rows import LOCALIZE
+from skly.data.timeline import RESAMPLE
 
 # The forecaster's advice names Python's parameters. Here it must name the command's options.
 _REWORDINGS = {

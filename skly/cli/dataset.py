@@ -7,14 +7,14 @@ import pandas as pd
 
 import skly
 from skly.cli.console import say
-from skly.cli.reading.options import ReadOptions
-from skly.cli.reading.table import Table, read_table
-from skly.forecasting.forecaster import Forecaster
-from skly.forecasting.notices import quoted, some
-from skly.forecasting.state import lay_table
-from skly.forecasting.tables import reading
-from skly.forecasting.tables.layout import Columns
-from skly.forecasting.timeline import Timeline
+from skly.data.notices import quoted, some
+from skly.data.tables import reading
+from skly.data.tables.layout import Columns
+from skly.data.timeline import Timeline
+from skly.fitted.state import lay_table
+from skly.forecaster import Forecaster
+from skly.io.options import ReadOptions
+from skly.io.table import Table, read_table
 
 # The forecaster takes one id, so the parts of ours are joined by a sign that nobody types.
 JOIN = " \N{DIVISION SLASH} "

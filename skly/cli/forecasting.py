@@ -6,15 +6,15 @@ from typing import IO, Any
 
 import pandas as pd
 
+from skly import forecaster
 from skly._atomic import atomic_write
 from skly.cli.console import progress, say
 from skly.cli.dataset import Dataset
 from skly.cli.future import find_future
 from skly.cli.writing import write_result
-from skly.forecasting import forecaster
-from skly.forecasting.axis import read_times
-from skly.forecasting.forecaster import Forecaster
-from skly.forecasting.notices import notify, quoted
+from skly.data.axis import read_times
+from skly.data.notices import notify, quoted
+from skly.forecaster import Forecaster
 
 
 def run_forecast(

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skly.cli.reading.column import Column, is_missing, mostly
-from skly.cli.reading.numbers import holds_numbers
-from skly.cli.reading.roles import comes_with_price
-from skly.cli.reading.stamps import holds_dates
-from skly.cli.reading.table import Table
-from skly.forecasting.axis import read_times
+from skly.data.axis import read_times
+from skly.io.column import Column, is_missing, mostly
+from skly.io.numbers import holds_numbers
+from skly.io.roles import comes_with_price
+from skly.io.stamps import holds_dates
+from skly.io.table import Table
 
 
 class Future(NamedTuple):

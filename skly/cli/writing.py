@@ -10,7 +10,7 @@ import pandas as pd
 from skly._atomic import atomic_write
 from skly._extras import needs_extra
 from skly.cli.console import printable, say
-from skly.forecasting.notices import notify
+from skly.data.notices import notify
 
 _FORMULA = r"\s*[=+@]|\s*-(?![\d.,]*%?$)|[\t\r]"  # a negative number is no formula
 _EXCEL_ROWS = 1_048_575

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from skly.forecasting.notices import notify, quoted
-from skly.forecasting.tables.layout import Columns
-from skly.forecasting.tables.reading import as_source, read_table
+from skly.data.notices import notify, quoted
+from skly.data.tables.layout import Columns
+from skly.data.tables.reading import as_source, read_table
 from skly.plotting.drawing import FORECAST, draw_known, draw_line, finish, make_axes
 
 _MOST_SERIES = 12

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import skly
-from skly.forecasting.saving import FORMAT_VERSION
+from skly.persistence import FORMAT_VERSION
 
 if __name__ == "__main__":
     random = np.random.default_rng(0)

@@ -9,7 +9,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from skly import DataNotice, Forecaster
-from skly.forecasting.limits import MAX_CATEGORIES
+from skly.data.limits import MAX_CATEGORIES
 
 EFFECTS = {"none": 0.0, "mail": 5.0, "tv": 10.0}
 

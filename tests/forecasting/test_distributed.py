@@ -14,7 +14,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.model_selection import RandomizedSearchCV, TimeSeriesSplit
 
 import skly
-from skly.forecasting import limits
+from skly.data import limits
 
 
 @pytest.fixture(scope="module")

@@ -20,8 +20,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import skly
-from skly.forecasting.saving import FORMAT_VERSION
-from skly.forecasting.saving.regressors import dump_regressor
+from skly.persistence import FORMAT_VERSION
+from skly.persistence.regressors import dump_regressor
 
 SAVED = Path(__file__).parent / "saved"
 CURRENT = SAVED / f"version_{FORMAT_VERSION}.skly"

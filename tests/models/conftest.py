@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from skly.forecasting.models import fit_model
-from skly.forecasting.models.settings import Settings
-from skly.forecasting.panel import Panel
+from skly.data.panel import Panel
+from skly.models import fit_model
+from skly.models.settings import Settings
 
 
 def _panel(histories, covariates=None, future=0):

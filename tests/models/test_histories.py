@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from skly.forecasting.models import fit_model
-from skly.forecasting.models.settings import Settings
+from skly.models import fit_model
+from skly.models.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 HOURS, MONTHS = np.arange(24 * 7 * 7), np.arange(72)

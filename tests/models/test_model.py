@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from skly.forecasting.models import fit_model
-from skly.forecasting.models.quantiles import GRID, at_probabilities, mean_of
-from skly.forecasting.models.settings import Settings
+from skly.models import fit_model
+from skly.models.quantiles import GRID, at_probabilities, mean_of
+from skly.models.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 LEVELS = [0.025, 0.1, 0.9, 0.975]

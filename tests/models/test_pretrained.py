@@ -8,12 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
-from skly.forecasting.models.pretrained import Pretrained, shipped_network
-from skly.forecasting.models.pretrained.features import N_FEATURES
-from skly.forecasting.models.pretrained.summary import N_LEVELS, N_SLOPES, summarise
-from skly.forecasting.models.pretrained.weights import WEIGHTS_FILE
-from skly.forecasting.models.quantiles import GRID, MEDIAN
-from skly.forecasting.panel import Panel
+from skly.data.panel import Panel
+from skly.models.pretrained import Pretrained, shipped_network
+from skly.models.pretrained.features import N_FEATURES
+from skly.models.pretrained.summary import N_LEVELS, N_SLOPES, summarise
+from skly.models.pretrained.weights import WEIGHTS_FILE
+from skly.models.quantiles import GRID, MEDIAN
 
 
 def panel_of(rows):

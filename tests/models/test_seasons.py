@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skly.forecasting.models.seasons import choose_seasons
-from skly.forecasting.models.settings import Settings
+from skly.models.seasons import choose_seasons
+from skly.models.settings import Settings
 
 
 def wave(length, period):

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
-from skly.forecasting.models import fit_model
-from skly.forecasting.models.settings import Settings
-from skly.forecasting.panel import Panel
+from skly.data.panel import Panel
+from skly.models import fit_model
+from skly.models.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 either = pytest.mark.parametrize("regressor", [None, Ridge()], ids=["ensemble", "regressor"])

@@ -1,0 +1,1 @@
+"""From users' tables to regular steps and a `Panel`, and from forecasts back to tables."""

@@ -1,0 +1,70 @@
+"""Closed days are no step at all, unless a pattern needs their place held."""
+
+import numpy as np
+from scipy.special import fdtrc
+
+from skly.data.arrays import owner_of, owners, ranges, runs
+from skly.data.panel import Panel
+from skly.data.timeline import Timeline
+
+_SIGNIFICANCE = 0.01
+
+
+def can_skip_closures(timeline: Timeline, seasons: tuple[int, ...] | None) -> bool:
+    """Whether there are closed steps, and no season would slip without them."""
+    calendar = timeline.calendar
+    if not calendar.longest_closure or not np.isnan(timeline.values).any():
+        return False
+    day, week = calendar.steps_per_day, calendar.steps_per_week
+    if seasons is not None:
+        # With 21 or 252 trading days, the user counts open days, not weekdays.
+        return not any(day != 1 or season % week == 0 for season in seasons)
+    cycles = calendar.seasons or ()
+    return not any(_may_repeat(timeline, cycle) for cycle in cycles if day != 1 or cycle == week)
+
+
+def without_closures(panel: Panel, longest: int) -> Panel:
+    """Drop the runs of at most `longest` missing values, as far as each history has seen them."""
+    starts, ends = runs(np.isnan(panel.values))
+    if not len(starts):
+        return panel
+    # A history that ends inside a run cannot know how long that run will be.
+    run = np.maximum(owner_of(starts, panel.ends - 1), 0)
+    so_far = panel.ends - starts[run]
+    ends_closed = (so_far > 0) & (so_far <= longest) & (panel.ends <= ends[run])
+    history_ends = np.where(ends_closed, starts[run], panel.ends)
+    is_short = ends - starts <= longest
+    closed = ranges(starts[is_short], (ends - starts)[is_short])
+    values = np.delete(panel.values, closed)
+    return Panel(
+        values,
+        panel.starts - np.searchsorted(closed, panel.starts),
+        history_ends - np.searchsorted(closed, history_ends),
+        np.empty((len(values), 0)),
+    )
+
+
+def _may_repeat(timeline: Timeline, cycle: int) -> bool:
+    """An F test, series by series, of whether the changes differ by their place in the cycle."""
+    n, spans = len(timeline.first_steps), np.diff(timeline.bounds)
+    if spans.max() < 2 * cycle:
+        return cycle == (timeline.calendar.seasons or (0,))[0]
+    if n * cycle > 10 * len(timeline.values):
+        return True
+    changes = np.diff(timeline.values, prepend=np.nan)
+    changes[timeline.bounds[:-1]] = np.nan
+    positions = np.flatnonzero(~np.isnan(changes))
+    series = owners(timeline.bounds)[positions]
+    changes = changes[positions]
+    sizes = np.maximum(np.bincount(series, minlength=n), 1)
+    floor = 1e-12 * np.bincount(series, changes**2, n) + np.finfo(float).tiny
+    changes -= (np.bincount(series, changes, n) / sizes)[series]
+    cells = series * cycle + positions % cycle
+    counts = np.bincount(cells, minlength=n * cycle).reshape(n, cycle)
+    sums = np.bincount(cells, changes, n * cycle).reshape(n, cycle)
+    between = (sums**2 / np.maximum(counts, 1)).sum(axis=1)
+    within = np.maximum(np.bincount(series, changes**2, n) - between, floor)
+    groups = np.maximum((counts > 0).sum(axis=1), 2)
+    free = np.maximum(sizes - groups, 1)
+    chance = fdtrc(groups - 1, free, between / (groups - 1) * free / within)
+    return bool(chance.min() * n < _SIGNIFICANCE)

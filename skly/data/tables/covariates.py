@@ -1,0 +1,158 @@
+"""Reading a table of covariates, whose rows are keyed by time, by id or by both."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skly.data.arrays import Floats, Ints
+from skly.data.axis import Axis
+from skly.data.cells import factorize
+from skly.data.limits import MAX_CATEGORIES, MAX_COVARIATES
+from skly.data.notices import notify, quoted
+from skly.data.rows import Rows, sort_rows
+from skly.data.tables.layout import Columns, Layout
+from skly.data.tables.reading import Source, as_source, read_ids, read_numbers
+
+BLANK = ""
+"""The label of a cell without a category."""
+
+
+@dataclass(frozen=True)
+class Covariates:
+    """Covariate rows, with a column of values per name. A category is its label's position."""
+
+    rows: Rows
+    by_id: bool
+    by_time: bool
+    names: tuple[str, ...]
+    labels: tuple[tuple[str, ...] | None, ...]
+    """None for a numeric column."""
+
+
+def read_covariates(
+    X: Any,
+    columns: Columns,
+    layout: Layout,
+    series: Rows,
+    first_tick: int | None = None,
+    only: tuple[str, ...] | None = None,
+) -> Covariates:
+    """Read the covariates of `series`. If they have no dates, an array starts at `first_tick`."""
+    source = as_source(X, columns, "X", is_target=False)
+    keys = Columns(layout.id_name, columns.time, columns.target)
+    if layout.time_name is not None and source.column(columns.time) is None:
+        keys = keys._replace(time=layout.time_name)
+    ids, times = _find_keys(source, keys, layout, series)
+    frame = source.frame
+    names = [name for name in frame.columns if name not in (*keys, columns.target)]
+    if only is not None:
+        names = [name for name in names if str(name) in only]
+    if frame.empty:
+        raise ValueError("X is empty. Give it rows, or leave it out.")
+    axis, ticks = Axis("integer"), np.zeros(len(frame), dtype=np.int64)
+    if times is not None:
+        axis, ticks = source.read_times(times, "X")
+        if times is frame.index and not source.has_index and first_tick is not None:
+            ticks += first_tick
+        series.axis.joined(axis, "X")
+    owners, owner_ids = (np.zeros_like(ticks), pd.Index(["X"])) if ids is None else read_ids(ids)
+    if only is None and times is not None:
+        own = owners if ids is None else series.ids.get_indexer(owner_ids)[owners]
+        is_wide = ids is None and len(series.ids) > 1
+        copies = _copies_of_target(frame[names], series, None if is_wide else own, ticks)
+        what = "column of X equals the target|columns of X equal the target"
+        notify(len(copies), what, map(quoted, copies), "It would leak, so it is not used.")
+        names = [name for name in names if name not in copies]
+    if only is None and not 0 < len(names) <= MAX_COVARIATES:
+        raise ValueError(
+            f"X has {len(names):,} columns besides the ids, the times and the target. "
+            f"Give from 1 to {MAX_COVARIATES:,}."
+        )
+    names = sorted(names, key=str)
+    read = [_read_column(frame[name]) for name in names]
+    values = np.column_stack([np.empty((len(frame), 0)), *(column for column, _ in read)])
+    titles = tuple(map(str, names))
+    rows = sort_rows(owner_ids, owners, axis, ticks, values, titles or ("",))
+    return Covariates(rows, ids is not None, times is not None, titles, tuple(k for _, k in read))
+
+
+def _copies_of_target(
+    frame: pd.DataFrame, series: Rows, own: Ints | None, ticks: Ints
+) -> list[Any]:
+    """The columns that hold the values to forecast. A name alone is too easily inherited.
+
+    `own` is the series of each row. Without it, a column is compared with the series of its name.
+    """
+    if own is not None:
+        values = series.values_at(own, ticks)
+        return [name for name, column in frame.items() if _is_copy(column, values)]
+    numbers = series.ids.get_indexer(frame.columns)
+    return [
+        name
+        for name, number in zip(frame.columns, numbers, strict=True)
+        if _is_copy(frame[name], series.values_at(np.full(len(ticks), number), ticks))
+    ]
+
+
+def _is_copy(column: pd.Series, values: Floats) -> bool:
+    """Two constants are none: they may agree by chance, as no sales and no promotion do."""
+    if column.dtype.kind not in "fiu":
+        return False
+    differences = np.abs(column.to_numpy(np.float64, na_value=np.nan) - values)
+    same = values[differences == 0]
+    return bool(len(same) and np.ptp(same) > 0 and not (differences > 0).any())
+
+
+def _find_keys(source: Source, keys: Columns, layout: Layout, series: Rows) -> tuple[Any, Any]:
+    ids, times = source.keys(keys)
+    index = source.frame.index
+    if not layout.is_panel and ids is not None:
+        if ids.nunique() > 1:
+            raise ValueError(f"X has several ids in {quoted(ids.name)}, but there is one series.")
+        ids = None
+    if ids is not None or times is not None:
+        return ids, times
+    is_text = index.inferred_type in ("string", "categorical")
+    if layout.is_panel and is_text and index.isin(series.ids).any():
+        return index, None
+    if is_text or series.axis.kind == "integer":
+        return None, index
+    raise ValueError(
+        "X has no times, and covariates are never matched by position. Give it an index of "
+        f"times or a column {quoted(keys.time)}, or for constants a column {quoted(keys.id)}."
+    )
+
+
+def _read_column(column: pd.Series) -> tuple[Floats, tuple[str, ...] | None]:
+    is_dictionary = column.dtype.name.startswith("dictionary")  # Arrow's categories
+    kind = "categorical" if is_dictionary else pd.api.types.infer_dtype(column)
+    if kind in ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta"):
+        raise ValueError(
+            f"The column {quoted(column.name)} of X holds times. Turn it into numbers or "
+            "categories, or name it with time_col=... if it dates the rows."
+        )
+    if kind in ("string", "categorical", "mixed", "mixed-integer", "interval", "bytes"):
+        codes, distinct = factorize(column, f"the column {quoted(column.name)} of X")
+        order, labels = pd.factorize(np.array([*map(label_of, distinct), BLANK], object), sort=True)
+        if kind == "categorical" or not _is_mostly_numbers(labels):
+            return order[codes].astype(np.float64), tuple(labels)
+    values, row = read_numbers(column)
+    if row is not None:
+        raise ValueError(
+            f"Row {row} of X has {quoted(column.iloc[row])} in {quoted(column.name)}, which is not "
+            "a finite number. Correct it, or give the column the dtype 'category'."
+        )
+    return values, None
+
+
+def label_of(value: Any) -> str:
+    """The same text for 3, 3.0 and "3", since tables differ in how they hold a code."""
+    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+
+
+def _is_mostly_numbers(labels: Any) -> bool:
+    """Many numbers and a stray word are a measurement with a fault, not categories."""
+    numbers = pd.to_numeric(pd.Series(labels), errors="coerce").notna()
+    return bool(len(labels) > MAX_CATEGORIES and numbers.mean() > 0.8)

@@ -1,0 +1,1 @@
+"""Judging forecasters on the past."""

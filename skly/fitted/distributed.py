@@ -1,0 +1,194 @@
+"""Forecasting a Dask table: train on a sample of its series, then forecast where the rows are."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from skly._extras import needs_extra
+from skly.data.calendars import Absent
+from skly.data.checks import check_timeline
+from skly.data.features import Features
+from skly.data.notices import quoted
+from skly.data.sampling import draw
+from skly.data.tables.layout import Columns, Layout
+from skly.data.tables.reading import has_no_rows, is_dask, read_table
+from skly.data.tables.writing import forecast_columns, write_table
+from skly.fitted.state import State, find_series, listed
+from skly.fitted.trained import Request, Trained
+from skly.models.settings import Settings
+
+with needs_extra("dask", "Forecasting a Dask DataFrame"):
+    import dask
+    import dask.dataframe as dd
+
+_FAN_IN = 16  # partitions whose candidates for the sample are merged at once
+
+
+class Learned(NamedTuple):
+    """What a worker needs besides its rows. It holds nothing per series."""
+
+    columns: Columns
+    layout: Layout
+    trained: Trained
+    features: Features | None
+
+
+@dataclass(frozen=True)
+class Distributed:
+    """A forecaster's state while its history stays in lazy tables."""
+
+    sample: State
+    tables: tuple[Any, ...]
+    """The table of `fit`, then that of each update."""
+    covariates: tuple[Any, ...]
+
+    @classmethod
+    def fit(cls, data: Any, X: Any, columns: Columns, absent: Absent, settings: Settings) -> Self:
+        table = _long_table(data, columns)
+        drawn = _draw_ids(table[columns.id], settings.seed)
+        covariates = () if X is None else (_with_key_columns(X, columns),)
+        parts = dask.compute(*(_rows_of(each, columns, drawn) for each in (table, *covariates)))
+        sample = State.fit(parts[0], parts[-1] if covariates else None, columns, absent, settings)
+        # Each partition would have other categories.
+        sample = replace(sample, layout=replace(sample.layout, has_categorical_ids=False))
+        return cls(sample, (table,), covariates)
+
+    def updated(self, data: Any, X: Any) -> Self:
+        new = () if has_no_rows(data) else (_long_table(data, self.sample.columns),)
+        return replace(self, tables=(*self.tables, *new), covariates=self._covariates_with(X))
+
+    def predict(self, X: Any, ids: Any, request: Request) -> Any:
+        sample, columns = self.sample, self.sample.columns
+        inputs = [*self.tables, *self._covariates_with(X)]
+        if ids is not None:
+            wanted = listed(ids)
+            self._check_ids(wanted)
+            inputs = [_rows_of(each, columns, wanted) for each in inputs]
+        features = sample.features and replace(sample.features, tables=())
+        learned = Learned(columns, sample.layout, sample.trained, features)
+        meta = self._no_forecasts(request)
+        task = dask.delayed(_Task(learned, request, len(self.tables), meta), traverse=False)
+        return dd.map_partitions(
+            _run, *_gather(inputs, columns), task, meta=meta, align_dataframes=False
+        ).clear_divisions()
+
+    def _check_ids(self, wanted: pd.Index) -> None:
+        """Read the tables' ids now, since no partition can tell that a name is in none."""
+        columns = self.sample.columns
+        named = (_rows_of(table[[columns.id]], columns, wanted) for table in self.tables)
+        found = pd.concat(dask.compute(*(table.drop_duplicates() for table in named)))
+        find_series(self.sample.rows.ids.append(pd.Index(found[columns.id])).unique(), wanted)
+
+    def _covariates_with(self, X: Any) -> tuple[Any, ...]:
+        if X is None:
+            return self.covariates
+        self.sample.require_features()
+        return (*self.covariates, _with_key_columns(X, self.sample.columns))
+
+    def _no_forecasts(self, request: Request) -> pd.DataFrame:
+        rows, nothing = self.sample.rows, np.empty((0, 1, 2 * len(request.levels)))
+        columns = forecast_columns(np.empty((0, 1)), nothing, request.levels)
+        ticks = np.empty((0, 1), dtype=np.int64)
+        return write_table(self.sample.layout, rows.axis, rows.ids[:0], ticks, columns)
+
+
+@dataclass(frozen=True)
+class _Task:
+    """Forecast the series of one partition, exactly as a single process would."""
+
+    learned: Learned
+    request: Request
+    n_tables: int
+    meta: pd.DataFrame
+
+    def run(self, parts: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
+        columns, layout, trained, features = self.learned
+        tables = [read_table(part, columns).rows for part in parts[: self.n_tables] if len(part)]
+        if not tables:
+            return self.meta
+        rows = tables[0]
+        for newer in tables[1:]:
+            rows = rows.merged(newer)[0]
+        state = State(columns, layout, trained, rows, features)
+        for X in parts[self.n_tables :]:
+            state = state.with_covariates(X) if len(X) else state
+        check_timeline(state.timeline)
+        return state.predict(None, None, self.request).astype(self.meta.dtypes)
+
+
+def _run(*arguments: Any) -> pd.DataFrame:
+    return arguments[-1].run(arguments[:-1])
+
+
+def _with_key_columns(table: Any, columns: Columns) -> Any:
+    """Move ids and times out of the index, and give categorical ids their plain type."""
+    if not is_dask(table) and not isinstance(table, pd.DataFrame):
+        raise ValueError(
+            f"Beside a Dask table, give a pandas or Dask DataFrame, not {type(table)}."
+        )
+    names = [table.index.name] if is_dask(table) else table.index.names
+    if columns.id in names or columns.time in names:
+        table = table.reset_index()
+    if columns.id in table.columns and isinstance(table[columns.id].dtype, pd.CategoricalDtype):
+        plain = table[columns.id].dtype.categories.dtype
+        table = table.astype({columns.id: plain if plain.kind in "iu" else "string"})
+    return table
+
+
+def _long_table(data: Any, columns: Columns) -> Any:
+    table = _with_key_columns(data, columns)
+    for option, name in zip(("id_col", "time_col", "target_col"), columns, strict=True):
+        if name not in getattr(table, "columns", ()):
+            raise ValueError(
+                f"With Dask the table must be long, but it has no column {quoted(name)}. "
+                f"Name it with {option}=..."
+            )
+    return table[list(columns)]
+
+
+def _rows_of(table: Any, columns: Columns, ids: Any) -> Any:
+    if columns.id not in table.columns:
+        return table
+    # Dask's own filter fails where the ids came from the index.
+    select = partial(_select, name=columns.id, ids=list(ids))
+    return table.map_partitions(select) if is_dask(table) else select(table)
+
+
+def _select(part: pd.DataFrame, name: Any, ids: list[Any]) -> pd.DataFrame:
+    return part[part[name].isin(ids)]
+
+
+def _draw_ids(ids: Any, seed: int) -> pd.Index:
+    """The training sample. A series drawn from the whole is drawn from each of its partitions."""
+    counts = [dask.delayed(_count_drawn)(part, seed) for part in ids.to_delayed()]
+    while len(counts) > 1:
+        groups = (counts[start : start + _FAN_IN] for start in range(0, len(counts), _FAN_IN))
+        counts = [dask.delayed(_merge_drawn)(group, seed) for group in groups]
+    return counts[0].compute().index
+
+
+def _count_drawn(ids: pd.Series, seed: int) -> pd.Series:
+    return _merge_drawn([ids.value_counts(sort=False)], seed)
+
+
+def _merge_drawn(counts: list[pd.Series], seed: int) -> pd.Series:
+    lengths = pd.concat(counts).groupby(level=0).sum()
+    return lengths.iloc[draw(lengths.index, lengths.to_numpy(np.int64), seed)]
+
+
+def _gather(tables: list[Any], columns: Columns) -> list[Any]:
+    """Send all rows of a series, from every table, to the same partition."""
+    count = max(table.npartitions for table in tables if is_dask(table))
+    id_type = tables[0][columns.id].dtype
+    gathered = []
+    for table in tables:
+        table = table if is_dask(table) else dd.from_pandas(table, npartitions=1, sort=False)
+        if columns.id in table.columns:
+            table = table.astype({columns.id: id_type}).shuffle(columns.id, npartitions=count)
+        else:  # covariates that all series share go whole to every partition
+            table = table.repartition(npartitions=1)
+        gathered.append(table)
+    return gathered

@@ -1,0 +1,96 @@
+"""Checking what the user asks for, before any data is read."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils import check_random_state
+
+from skly.data.limits import MAX_HORIZON, MAX_LAGS, MAX_LEVELS, MAX_SEASON
+from skly.fitted.trained import Request
+from skly.models.settings import Settings
+
+
+def check_settings(params: Mapping[str, Any]) -> Settings:
+    regressor, n_lags = params["regressor"], params["n_lags"]
+    is_estimator = all(hasattr(regressor, name) for name in ("fit", "predict", "get_params"))
+    if regressor is not None and (not is_estimator or isinstance(regressor, type)):
+        raise ValueError(
+            f"regressor={regressor!r} is not a scikit-learn regressor. Pass one, such as "
+            "Ridge(), or None for the built-in ensemble."
+        )
+    check_choice("absent", params["absent"], ("missing", "zero", "closed"))
+    return Settings(
+        horizon=check_count("horizon", params["horizon"], MAX_HORIZON),
+        seasons=_check_seasons(params["season"]),
+        n_lags=None if _is_auto(n_lags) else check_count("n_lags", n_lags, MAX_LAGS),
+        strategy=check_choice("strategy", params["strategy"], ("direct", "recursive")),
+        point=check_choice("point", params["point"], ("median", "mean")),
+        regressor=regressor,
+        seed=_seed(params["random_state"]),
+        n_jobs=_check_jobs(params["n_jobs"]),
+        verbose=bool(params["verbose"]),
+    )
+
+
+def check_request(horizon: Any, level: Any, n_jobs: Any) -> Request:
+    levels = [] if level is None else list(level) if _is_several(level) else [level]
+    for each in levels:
+        if not isinstance(each, Real) or isinstance(each, bool) or not 1 <= float(each) < 100:
+            raise ValueError(
+                f"level={each!r} is not a percentage from 1 to below 100. For a 95% interval, "
+                "pass level=95."
+            )
+    if len(levels) > MAX_LEVELS:
+        raise ValueError(f"{len(levels):,} levels are too many. Ask for at most {MAX_LEVELS}.")
+    distinct = tuple(sorted(set(map(float, levels))))
+    return Request(check_count("horizon", horizon, MAX_HORIZON), distinct, _check_jobs(n_jobs))
+
+
+def check_count(name: str, value: Any, most: int, least: int = 1) -> int:
+    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+    if not is_whole or not least <= value <= most:
+        raise ValueError(
+            f"{name}={value!r} is not allowed. Give a whole number from {least} to {most:,}."
+        )
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> Any:
+    """The choice, or None for "auto"."""
+    if not isinstance(value, str) or value not in ("auto", *choices):
+        raise ValueError(f"{name}={value!r} is not known. Choose among auto, {', '.join(choices)}.")
+    return None if value == "auto" else value
+
+
+def _check_seasons(season: Any) -> tuple[int, ...] | None:
+    if _is_auto(season):
+        return None
+    periods = season if _is_several(season) else [season]
+    return tuple(sorted({check_count("season", period, MAX_SEASON) for period in periods} - {1}))
+
+
+def _check_jobs(n_jobs: Any) -> int:
+    if n_jobs is None:
+        return 1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs={n_jobs!r} is not allowed. Give a count, or -1 for all cores.")
+    return int(effective_n_jobs(n_jobs))
+
+
+def _seed(random_state: Any) -> int:
+    if isinstance(random_state, Integral):
+        return check_count("random_state", random_state, 2**32 - 1, least=0)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def _is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == "auto"
+
+
+def _is_several(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)

@@ -1,0 +1,279 @@
+"""The forecaster: from a series, or a table of many, to dated forecasts with intervals."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from skly.data.calendars import Absent
+from skly.data.tables.layout import Columns
+from skly.data.tables.reading import is_dask
+from skly.evaluation.backtest import Backtest
+from skly.fitted.parameters import check_count, check_request, check_settings
+from skly.fitted.state import State
+
+if TYPE_CHECKING:
+    from skly.fitted.distributed import Distributed
+
+Level = float | Sequence[float] | None
+_MAX_COUNT = 10**9
+
+
+class Forecaster(BaseEstimator):
+    """Forecast one series or many, with one model across all of them.
+
+    Parameters
+    ----------
+    horizon : int, default=1
+        How many steps ahead to learn and, by default, to forecast.
+    regressor : scikit-learn regressor, default=None
+        What learns from the lags. None runs the built-in ensemble.
+    season : int, sequence of int or "auto", default="auto"
+        The periods in steps, or 1 for none. "auto" reads them from the calendar, or from the
+        values where there are no dates.
+    n_lags : int or "auto", default="auto"
+        How many past values the model sees. "auto" goes by the horizon, season and length.
+    strategy : {"auto", "direct", "recursive"}, default="auto"
+        Forecast all steps at once, or feed one-step forecasts back. "auto" takes whichever did
+        better on the data's recent past.
+    point : {"auto", "median", "mean"}, default="auto"
+        What the forecast aims at. "auto" is the median, but the mean for intermittent series.
+    absent : {"auto", "missing", "zero", "closed"}, default="auto"
+        What a step without a row means. "auto" is a missing value, but a closed day on a
+        trading calendar.
+    id_col, time_col, target_col : str, default="unique_id", "ds", "y"
+        The columns of a long table. Its other columns are not used, since they may leak.
+    n_jobs : int, default=None
+        Threads; -1 for all cores. It never changes the result.
+    random_state : int, RandomState or None, default=None
+        An integer makes the result repeatable.
+    verbose : bool, default=False
+        Report the progress of training.
+
+    Attributes
+    ----------
+    calendar_ : Calendar
+        The times that are steps; ``str`` describes them in words.
+    season_ : tuple of int
+        The periods in use, empty for none.
+    n_lags_ : int
+        The number of lags in use.
+    strategy_ : str
+        "direct" or "recursive".
+    ids_ : pandas.Index
+        The series, sorted. With Dask, only those of the training sample.
+    covariates_ : tuple of str
+        The columns of `X` in use.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from skly import Forecaster
+    >>> months = pd.date_range("2023-01-31", periods=24, freq="ME")
+    >>> sales = pd.Series(range(100, 124), index=months)
+    >>> forecaster = Forecaster(horizon=2, random_state=0).fit(sales)
+    >>> forecaster.predict(level=None).round()
+                forecast
+    2025-01-31     124.0
+    2025-02-28     125.0
+    """
+
+    def __init__(
+        self,
+        horizon: int = 1,
+        *,
+        regressor: Any = None,
+        season: int | Sequence[int] | str = "auto",
+        n_lags: int | str = "auto",
+        strategy: str = "auto",
+        point: str = "auto",
+        absent: Absent = "auto",
+        id_col: str = "unique_id",
+        time_col: str = "ds",
+        target_col: str = "y",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.horizon = horizon
+        self.regressor = regressor
+        self.season = season
+        self.n_lags = n_lags
+        self.strategy = strategy
+        self.point = point
+        self.absent = absent
+        self.id_col = id_col
+        self.time_col = time_col
+        self.target_col = target_col
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, y: Any, X: Any = None) -> Self:
+        """Learn from the data, and remember it as the history to continue.
+
+        Parameters
+        ----------
+        y : Series, array, or wide or long DataFrame
+            In any row order; pandas, Polars or, for a long table, Dask.
+        X : DataFrame, default=None
+            Covariates, matched by time, id or both. Future rows are remembered for `predict`.
+        """
+        settings = check_settings(vars(self))
+        if is_dask(y):
+            from skly.fitted.distributed import Distributed
+
+            return self._adopt(Distributed.fit(y, X, self._columns(), self.absent, settings))
+        return self._adopt(State.fit(y, X, self._columns(), self.absent, settings))
+
+    def predict(
+        self, X: Any = None, level: Level = (80, 95), ids: Any = None, horizon: int | None = None
+    ) -> Any:
+        """Forecast each series from one step after its last row.
+
+        Parameters
+        ----------
+        X : DataFrame, default=None
+            The covariates' future rows, unless `fit` or `update` had them.
+        level : float, sequence of float or None, default=(80, 95)
+            The intervals, in percent.
+        ids : sequence, default=None
+            Forecast only these series.
+        horizon : int, default=None
+            Another number of steps than the fitted one.
+
+        Returns
+        -------
+        DataFrame
+            The columns ``forecast``, ``lo_80``, ``hi_80``, ... One series has the times as its
+            index; several have the id and time columns first, and are sorted by both.
+        """
+        request = check_request(self.horizon if horizon is None else horizon, level, self.n_jobs)
+        return self._fitted_state().predict(X, ids, request)
+
+    def update(self, y: Any = None, X: Any = None) -> Self:
+        """Add rows or series to the history, without training again.
+
+        Parameters
+        ----------
+        y : Series, array or DataFrame, default=None
+            A value for a known time replaces the old one, but a missing value erases nothing.
+        X : DataFrame, default=None
+            More rows of the covariates, past or future.
+        """
+        return self._adopt(self._fitted_state().updated(y, X))
+
+    def backtest(
+        self,
+        y: Any,
+        X: Any = None,
+        n_origins: int = 5,
+        step: int | None = None,
+        refit: bool = True,
+        level: Level = None,
+    ) -> Any:
+        """Forecast from past cutoffs, each time from the rows up to it alone.
+
+        The forecaster need not be fitted, and is left as it is.
+
+        Parameters
+        ----------
+        y, X
+            As in `fit`.
+        n_origins : int, default=5
+            Cutoffs per series. The last leaves one horizon of rows after it.
+        step : int, default=None
+            Steps between cutoffs; by default the horizon.
+        refit : bool, default=True
+            Train at every cutoff, or only at the first.
+        level : float, sequence of float or None, default=None
+            The intervals, in percent.
+
+        Returns
+        -------
+        DataFrame
+            As from `predict`, with ``cutoff`` and ``actual``.
+        """
+        settings = check_settings(vars(self))
+        request = check_request(self.horizon, level, self.n_jobs)
+        n_origins = check_count("n_origins", n_origins, _MAX_COUNT)
+        step = request.horizon if step is None else check_count("step", step, _MAX_COUNT)
+        backtest = Backtest(self._columns(), self.absent, settings, request)
+        return backtest.run(y, X, n_origins, step, refit)
+
+    def fill_gaps(self, y: Any) -> Any:
+        """Return a copy of the data with its missing values filled from both sides.
+
+        Known values and closed days stay as they are, and absent rows are added. The forecaster
+        need not be fitted, and is left as it is.
+
+        Parameters
+        ----------
+        y : Series, array, or wide or long DataFrame
+        """
+        from skly.imputation.tables import fill_table
+
+        return fill_table(y, self._columns(), self.absent, check_settings(vars(self)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model and the history to one file, which `skly.load` reads.
+
+        Parameters
+        ----------
+        path : str or path
+            An older file there is replaced only once the new one is whole.
+        """
+        from skly.persistence import write_model
+
+        state = self._fitted_state()
+        if not isinstance(state, State):
+            raise ValueError(
+                "A file holds the history, and this forecaster's is in a Dask table. Keep that "
+                "table and fit again with the same random_state=..., which gives the same model."
+            )
+        write_model(path, self.get_params(deep=False), state)
+
+    def _columns(self) -> Columns:
+        return Columns(self.id_col, self.time_col, self.target_col)
+
+    def _fitted_state(self) -> "State | Distributed":
+        if not hasattr(self, "_state"):
+            raise NotFittedError("This Forecaster is not fitted yet. Call fit first.")
+        return self._state
+
+    def _adopt(self, state: "State | Distributed") -> Self:
+        local = state if isinstance(state, State) else state.sample
+        model = local.trained.model
+        self.season_, self.n_lags_, self.strategy_ = model.seasons, model.n_lags, model.strategy
+        self.calendar_, self.ids_ = local.trained.calendar, local.rows.ids
+        self.covariates_ = local.features.names if local.features else ()
+        self._state: State | Distributed = state
+        return self
+
+
+def load(path: str | os.PathLike[str]) -> Forecaster:
+    """Read a forecaster that `Forecaster.save` wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Raises
+    ------
+    ValueError
+        If the file is truncated, altered, of another kind or from a newer skly.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import skly
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     skly.Forecaster(horizon=3).fit([7.0] * 20).save(f"{folder}/model.skly")
+    ...     skly.load(f"{folder}/model.skly").predict()["forecast"].tolist()
+    [7.0, 7.0, 7.0]
+    """
+    from skly.persistence import read_model
+
+    return read_model(path, lambda params, state: Forecaster(**params)._adopt(state))

@@ -1,1 +1,0 @@
-"""From tables to dated forecasts: tables, calendar, panel, model, and back to tables."""

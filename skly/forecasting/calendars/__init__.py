@@ -1,6 +1,0 @@
-"""Which times are steps: found from the rows, and continued into the future."""
-
-from skly.forecasting.calendars.calendar import Absent, Calendar, Seats
-from skly.forecasting.calendars.inference import infer_calendar, with_clock_of
-
-__all__ = ["Absent", "Calendar", "Seats", "infer_calendar", "with_clock_of"]

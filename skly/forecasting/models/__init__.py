@@ -1,6 +1,0 @@
-"""Models that turn a panel of histories into forecasts with quantiles."""
-
-from skly.forecasting.models.fitting import fit_model
-from skly.forecasting.models.model import Model
-
-__all__ = ["Model", "fit_model"]

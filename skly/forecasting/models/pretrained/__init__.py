@@ -1,6 +1,0 @@
-"""The member that learned from simulated series, and goes on learning from real ones."""
-
-from skly.forecasting.models.pretrained.member import Pretrained
-from skly.forecasting.models.pretrained.weights import shipped_network
-
-__all__ = ["Pretrained", "shipped_network"]

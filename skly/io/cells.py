@@ -1,0 +1,202 @@
+"""From a file's bytes to a grid of cells, indexed by the row numbers that the user sees."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import charset_normalizer
+import pandas as pd
+
+from skly._extras import needs_extra
+from skly.io.column import MISSING
+from skly.io.options import ReadOptions
+
+TOP_ROWS = 200
+"""The layout is judged from this many rows."""
+NO_SEPARATOR = "\x1f"
+MAX_COLUMNS = 16_384  # as in Excel
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells, as text. Only Parquet has named columns already, and keeps its times and floats."""
+
+    cells: pd.DataFrame
+    """Of a long text file, the top rows only."""
+    separator: str | None = None
+    """None where the format stores numbers as numbers."""
+    has_names: bool = False
+    long_text: bytes | None = None
+
+    def from_row(self, first: int, floats: Sequence[int] = ()) -> pd.DataFrame:
+        """Give a row and all below it, with some columns as floats where that is quicker."""
+        if self.long_text is None or self.separator is None:
+            return self.cells.loc[first:]
+        parse = partial(_parse, self.long_text, self.separator, self.cells.shape[1], first)
+        # pandas reads text several times faster where it finds out by itself that it is text.
+        top = self.cells.loc[first:].head(1)
+        texts = [place for place in top if top[place].str.match(r"\d+[-/]\d").any()]
+        types = dict.fromkeys(top.columns.drop(texts), str) | dict.fromkeys(floats, float)
+        with suppress(ValueError):
+            cells = parse(dtype=types, na_values=dict.fromkeys(floats, MISSING))
+            if all(pd.api.types.is_string_dtype(cells[place]) for place in texts):
+                return cells
+        return parse(dtype=object)  # some cell needs a closer look
+
+
+def read_grid(data: bytes, options: ReadOptions) -> Grid:
+    """Tell the format from the content, since standard input has no name."""
+    if data.startswith(b"PAR1"):
+        return _read_parquet(data)
+    if data.startswith(_WORKBOOK_SIGNATURES):
+        return _read_workbook(data, options)
+    return _read_text(data)
+
+
+def _numbered(cells: pd.DataFrame, first: int = 1) -> pd.DataFrame:
+    cells.index = pd.RangeIndex(first, first + len(cells))
+    return cells
+
+
+def _read_text(data: bytes) -> Grid:
+    # The library ranks by likeness to prose, which says nothing of a table, so order decides.
+    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    texts = map(str, sorted(fits, key=lambda fit: _ENCODINGS.index(fit.encoding)))
+    text = next(filter(_is_text, texts), None)
+    if text is None:
+        raise ValueError(
+            "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet. "
+            "Export it as one of those."
+        )
+    if not text or text.isspace():
+        raise ValueError("The file is empty. Export it again.")
+    data = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).encode()
+    lines = [line.decode() for line in islice(io.BytesIO(data), TOP_ROWS + 1)]
+    with _refusing_broken_rows():
+        separator, width = _find_separator(lines)
+    top = _parse(data, separator, width, 1, dtype=object, nrows=TOP_ROWS)
+    return Grid(top, separator, long_text=data if len(lines) > TOP_ROWS else None)
+
+
+def _is_text(text: str) -> bool:
+    """Almost any bytes can be decoded as UTF-16, but into one long line of rare signs."""
+    return "\0" not in text and (len(text) < 200 or "\n" in text or "\r" in text)
+
+
+def _parse(text: bytes, separator: str, width: int, first: int, **options: Any) -> pd.DataFrame:
+    with _refusing_broken_rows():
+        cells = pd.read_csv(
+            io.BytesIO(text),
+            sep=separator,
+            names=range(width),
+            skiprows=first - 1,
+            keep_default_na=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            **options,
+        )
+    return _numbered(cells, first)
+
+
+@contextmanager
+def _refusing_broken_rows() -> Iterator[None]:
+    try:
+        yield
+    except (csv.Error, pd.errors.ParserError) as error:
+        cause = str(error).rpartition("error: ")[2].strip()
+        raise ValueError(
+            f"The rows do not form a table ({cause}). Look for a stray separator or quote."
+        ) from error
+
+
+def _find_separator(lines: list[str]) -> tuple[str, int]:
+    """Take the separator that splits most lines alike, and count the columns.
+
+    A tie goes against the comma, which may be a decimal mark. ``csv.Sniffer`` prefers it.
+    """
+    widths = {
+        separator: [len(row) for row in csv.reader(lines, delimiter=separator)]
+        for separator in "\t;|,"
+    }
+    alike = {
+        separator: max(Counter(n for n in counts if n > 1).values(), default=0)
+        for separator, counts in widths.items()
+    }
+    separator = max(alike, key=alike.__getitem__)
+    if not alike[separator] or _is_one_column(lines):
+        return NO_SEPARATOR, 1
+    if max(widths[separator]) > MAX_COLUMNS:
+        raise ValueError(f"The file has over {MAX_COLUMNS:,} columns. Give each time a row.")
+    return separator, max(widths[separator])
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Whether most lines are one number each, whose comma cannot be a separator."""
+    lines = [line for line in lines if line.strip()]
+    is_number = [bool(re.fullmatch(r"-?[\d.]+(,\d+)?\s*", line)) for line in lines]
+    return 2 * sum(is_number) > len(lines) and "," not in lines[max(is_number.index(True) - 1, 0)]
+
+
+def _read_workbook(data: bytes, options: ReadOptions) -> Grid:
+    from python_calamine import CalamineError
+
+    try:
+        with pd.ExcelFile(io.BytesIO(data), engine="calamine") as book:
+            names = book.sheet_names
+            wanted = [name for name in names if options.sheet in (None, name)]
+            sheets = (
+                wanted
+                and pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False).values()
+            )
+    except CalamineError as error:
+        raise ValueError(
+            f"The workbook cannot be read ({error}). Export it again, or unpack it if it is a "
+            "zip archive."
+        ) from error
+    tables = list(filter(_holds_a_series, sheets)) or list(sheets)
+    if len(tables) != 1:
+        raise ValueError(f"Choose one of the workbook's sheets with --sheet: {', '.join(names)}.")
+    return Grid(_numbered(tables[0].map(_as_text, decimal=options.decimal or ".").astype(object)))
+
+
+def _holds_a_series(sheet: pd.DataFrame) -> bool:
+    has_digit = sheet.head(TOP_ROWS).map(lambda cell: str(cell)[:1].isdigit())
+    return bool(has_digit.any(axis=1).sum() >= 3 or has_digit.any().sum() >= 4)
+
+
+def _as_text(cell: object, decimal: str) -> str:
+    """Spell a stored value exactly, since one column may hold both values and text."""
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    return str(cell)
+
+
+def _read_parquet(data: bytes) -> Grid:
+    with needs_extra("parquet", "Reading Parquet"):
+        import pyarrow
+    try:
+        table = pd.read_parquet(io.BytesIO(data))
+    # The last three come from damage to pandas' own notes in the file.
+    except (pyarrow.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"The Parquet file cannot be read ({error}). Export it again.") from error
+    is_row_count = table.index.name is None and table.index.dtype.kind == "i"
+    table = table.reset_index(drop=is_row_count)
+    cells = {str(name): _typed_or_text(column) for name, column in table.items()}
+    return Grid(_numbered(pd.DataFrame(cells)), has_names=True)
+
+
+def _typed_or_text(column: pd.Series) -> pd.Series:
+    if column.dtype.kind in "fM":
+        return column
+    return column.astype(str).astype(object).where(column.notna(), "")

@@ -1,0 +1,76 @@
+"""The time of day and the UTC offset in a cell, and the clock changes of a zone."""
+
+import re
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+
+from skly.io.column import Column, spread
+
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: [AaPp]M)?"
+_FORMATS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%I:%M:%S.%f %p")
+_STAMP = (
+    rf"(?s)^(?P<day>.*?)(?:(?:^|[ T,_]+)(?P<clock>{_CLOCK}) ?(?P<zone>[A-Z]*)"
+    r"(?P<offset> ?[+-]\d\d(?::?\d\d)?)?(?P<rest>,? .*)?)?$"
+)
+_PLAIN_STAMP = rf"[\d./-]+ {_CLOCK}"
+_RESPELLINGS = {
+    r" ?\(\D*\)$": "",
+    r"^(.*\d{4}.*?) (?:[-\N{EN DASH}]|to|bis) .*\d{4}.*": r"\1",  # a span goes by its start
+    r"(?<=:\d\d) [-\N{EN DASH}] \d\d?:[\d:]+$": "",
+    r"(?i)(?<=\d)\s?([ap])\.?\s?m\b\.?": r" \1M",
+    r"(?:上午|午前|오전) ?([\d:]+)": r" \1 AM",
+    r"(?:下午|午後|오후) ?([\d:]+)": r" \1 PM",
+    r"(?<![\d:.,])(\d\d?)( [AaPp]M)": r"\1:00\2",
+    r"(?<=\dT)(\d\d)$": r"\1:00",
+    r"\b(\d\d?)h(\d\d)\b": r"\1:\2",
+    r"(?<=\d{4} )(\d\d?)\.(\d\d)$": r"\1:\2",
+    r"(?<=\d{4} )(\d\d?)\.(\d\d)\.(\d\d)$": r"\1:\2:\3",
+    r"^(\d{8})[T _]?(\d\d)$": r"\1 \2:00",
+    r"^(\d{8})[T _:]?(\d\d)(\d\d)(?!\d)": r"\1 \2:\3",
+    r"^(\d{8})[T _]?(\d\d)(\d\d)(\d\d)(?!\d)": r"\1 \2:\3:\4",
+}
+_HOURS_WEST = 12
+
+
+def split_stamps(text: pd.Series) -> pd.DataFrame:
+    """Cut each cell into its "day", "clock" and "offset", any of which may be empty."""
+    if text.str.fullmatch(_PLAIN_STAMP).all():  # the quick way
+        days, clocks = (text.str.replace(part, "", regex=True) for part in (" .*", r"^\S+ "))
+        return pd.DataFrame({"day": days, "clock": clocks, "offset": ""})
+    text = text.astype(object).str.strip()
+    for pattern, spelling in _RESPELLINGS.items():
+        if any(map(re.compile(pattern).search, spread(text))):
+            text = text.str.replace(pattern, spelling, regex=True)
+    parts = text.str.extract(_STAMP).fillna("")
+    is_utc = (parts["offset"] == "") & parts["zone"].isin(["Z", "UTC", "GMT"])
+    offsets = parts["offset"].mask(is_utc, "+00")
+    if sum("-" in offset for offset in offsets.unique()) > _HOURS_WEST:
+        offsets[:] = ""  # these are the ends of spans, as in 13:00-14:00
+    return parts.assign(day=parts["day"] + parts["rest"], offset=offsets)
+
+
+def read_clocks(text: pd.Series) -> pd.Series:
+    """Give the time since midnight, which is none for an empty cell."""
+    codes, distinct = pd.factorize(text)
+    clocks = pd.Series(distinct, dtype=object).str.upper().str.replace(",", ".")
+    since = pd.to_timedelta(clocks.map({"": "0h", "24:00": "24h", "24:00:00": "24h"}))
+    for form in _FORMATS:
+        times = pd.to_datetime(clocks[since.isna()], format=form, errors="coerce")
+        since = since.combine_first(times - times.dt.normalize())
+    return since.take(codes).set_axis(text.index)
+
+
+def in_zone(times: pd.Series, ids: pd.DataFrame, zone: ZoneInfo) -> pd.Series:
+    """Of an hour that a series has twice, the earlier is the one before the clock changed."""
+    if times.dtype.kind == "M" and times.dt.tz is None:
+        order = slice(None, None, 1 if times.iloc[0] <= times.iloc[-1] else -1)
+        is_first = ~pd.concat([ids, times], axis=1)[order].duplicated()[order]
+        zoned = times.dt.tz_localize(zone, ambiguous=is_first.to_numpy(), nonexistent="NaT")
+        if zoned.isna().any():
+            problem = f"is a time that the clocks of {zone} skipped. Check --zone."
+            Column(times.name, times).refuse(zoned.isna(), problem)
+        return zoned
+    if times.dtype.kind == "i" or isinstance(times.dtype, pd.PeriodDtype):
+        raise ValueError(f'The times in "{times.name}" have no time of day. Drop --zone.')
+    return pd.to_datetime(times, format="ISO8601", utc=True).dt.tz_convert(zone)

@@ -1,0 +1,69 @@
+"""The grid of probabilities that members forecast at, and what is read from it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skly.data.arrays import Floats
+from skly.models.histories import ratio
+
+GRID = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
+MEDIAN = GRID.index(0.5)
+NORMAL_SCORES = np.array([-1.959964, -1.281552, -0.674490, 0.0, 0.674490, 1.281552, 1.959964])
+
+# The integral of the quantile function that `at_probabilities` draws through the grid.
+_MEAN_WEIGHTS = np.array([0.0654, 0.0972, 0.2064, 0.262, 0.2064, 0.0972, 0.0654])
+
+
+def at_probabilities(grid: Floats, probabilities: Sequence[float] | Floats) -> Floats:
+    """Interpolate along the last axis, linearly in the log odds, so the tails are exponential."""
+    knots, wanted = _log_odds(np.array(GRID)), _log_odds(np.asarray(probabilities, np.float64))
+    below = np.clip(np.searchsorted(knots, wanted, side="right") - 1, 0, len(GRID) - 2)
+    share = (wanted - knots[below]) / (knots[below + 1] - knots[below])
+    share = share.round(12)  # so that a bound of exactly zero stays so
+    lower, upper = grid[..., below], grid[..., below + 1]
+    return np.asarray(lower + share * (upper - lower))
+
+
+def mean_of(grid: Floats) -> Floats:
+    """The mean of the distribution that has these quantiles."""
+    return np.asarray(grid[..., MEDIAN] + (offsets_of(grid) * _MEAN_WEIGHTS).sum(axis=-1))
+
+
+def offsets_of(grid: Floats) -> Floats:
+    """The quantiles less their median."""
+    return grid - grid[..., MEDIAN, None]
+
+
+def never_narrowing(grid: Floats) -> Floats:
+    """Quantiles, shaped (history, step, grid), whose distances from the median do not shrink."""
+    distances = np.maximum.accumulate(np.abs(offsets_of(grid)), axis=1)
+    return np.asarray(grid[..., MEDIAN, None] + np.sign(NORMAL_SCORES) * distances)
+
+
+def wider_past(grid: Floats, horizon: int) -> Floats:
+    """Add a slowly growing margin for the steps past a horizon, which nothing has tested."""
+    if grid.shape[1] <= horizon:
+        return grid
+    factors = np.maximum(np.arange(1, grid.shape[1] + 1) / horizon, 1.0) ** 0.02
+    return np.asarray(grid + (factors[:, None] - 1) * offsets_of(grid))
+
+
+def widened(offsets: Floats, horizon: int) -> Floats:
+    """Continue offsets, shaped (history, step, grid), at the power of the step they grew with."""
+    known = offsets.shape[1]
+    if known >= horizon:
+        return offsets[:, :horizon]
+    power = np.full(len(offsets), 0.5)
+    late, early = np.arange(known // 2, known), np.arange(known // 2)
+    if known > 1:
+        widths = offsets[..., -1] - offsets[..., 0]
+        growth = ratio(widths[:, late].mean(axis=1), widths[:, early].mean(axis=1))
+        span = np.log((late.mean() + 1) / (early.mean() + 1))
+        power = np.clip(np.log(np.maximum(growth, 1.0)) / span, 0.03, 0.75)
+    factors = (np.arange(known + 1, horizon + 1) / known) ** power[:, None]
+    return np.concatenate([offsets, offsets[:, -1:] * factors[..., None]], axis=1)
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    return np.log(probabilities / (1 - probabilities))
