@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from skly.data.calendars import Absent
-from skly.data.tables.layout import Columns
 from skly.data.tables.reading import is_dask
+from skly.data.tables.style import Columns
 from skly.evaluation.backtest import Backtest
 from skly.fitted.parameters import check_count, check_request, check_settings
 from skly.fitted.state import State

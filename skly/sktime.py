@@ -9,7 +9,7 @@ import pandas as pd
 
 from skly._extras import needs_extra
 from skly.data.arrays import Floats, Ints
-from skly.data.axis import read_times
+from skly.data.axis import to_ticks
 from skly.data.limits import MAX_HORIZON
 from skly.fitted.parameters import check_request
 from skly.fitted.state import State
@@ -242,7 +242,7 @@ def _as_of(state: State, last_rows: pd.Index) -> tuple[State, Ints]:
     rows, series = state.rows, np.zeros(1, np.int64)
     if last_rows.nlevels > 1:
         series = rows.ids.get_indexer(_labels(last_rows))
-    ticks = read_times(last_rows.get_level_values(-1), "y")[1][np.argsort(series)]
+    ticks = to_ticks(last_rows.get_level_values(-1), "y")[1][np.argsort(series)]
     if (ticks < rows.ticks[rows.lasts]).any():
         state = replace(state, rows=rows.until(np.arange(len(series)), ticks))
     return state, series
@@ -274,7 +274,7 @@ def _locate(state: State, fh: ForecastingHorizon, cutoff: pd.Index) -> tuple[Int
     if fh.is_relative and wanted.dtype.kind == "i":
         steps = wanted.to_numpy()
         return np.tile(steps, (len(rows.ids), 1)), future(int(steps[-1]))[:, steps - 1]
-    axis, ticks = read_times(wanted, "fh")
+    axis, ticks = to_ticks(wanted, "fh")
     rows.axis.joined(axis, "fh")
     times = future(len(ticks))
     while times[:, -1].min() < ticks[-1] and times.shape[1] < MAX_HORIZON:

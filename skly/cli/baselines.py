@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import owners
-from skly.data.axis import read_times
-from skly.data.timeline import Timeline
+from skly.data.axis import to_ticks
+from skly.data.steps.timeline import Timeline
 from skly.fitted.parameters import check_settings
 from skly.forecaster import Forecaster
 from skly.models.seasons import choose_seasons
@@ -21,13 +21,13 @@ def simple_forecasts(
     Its columns are the two forecasts, "actual", the "origin" counted from the series' end, and
     the "scale" of MASE.
     """
-    timeline = Timeline.lay(given.completed(), given.calendar, given.seats)
+    timeline = Timeline.lay(given.completed(), given.calendar, given.alignment)
     rows, horizon, season = timeline.rows, model.horizon, _choose_season(model, timeline)
     folds = backtest.iloc[::horizon]
     series = np.zeros(len(folds), dtype=np.int64)
     if model.id_col in folds:
         series = rows.ids.get_indexer(folds[model.id_col])
-    origins = rows.find(series, read_times(folds["cutoff"], "the cutoffs")[1])[0]
+    origins = rows.find(series, to_ticks(folds["cutoff"], "the cutoffs")[1])[0]
     cutoffs, ahead = timeline.position_of(origins), timeline.future(origins, horizon)[1]
 
     # Carrying values forward lets a missing one give way to the latest known before it.

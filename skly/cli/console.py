@@ -10,7 +10,7 @@ import click
 from numba.core import event
 
 from skly.data.rows import LOCALIZE
-from skly.data.timeline import RESAMPLE
+from skly.data.steps.timeline import RESAMPLE
 
 # The forecaster's advice names Python's parameters. Here it must name the command's options.
 _REWORDINGS = {

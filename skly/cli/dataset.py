@@ -8,9 +8,9 @@ import pandas as pd
 import skly
 from skly.cli.console import say
 from skly.data.notices import quoted, some
+from skly.data.steps.timeline import Timeline
 from skly.data.tables import reading
-from skly.data.tables.layout import Columns
-from skly.data.timeline import Timeline
+from skly.data.tables.style import Columns
 from skly.fitted.state import lay_table
 from skly.forecaster import Forecaster
 from skly.io.options import ReadOptions
@@ -129,7 +129,7 @@ class Dataset:
 
 def lay_out(model: Forecaster, history: pd.DataFrame) -> Timeline:
     """Put the rows on their calendar, as the forecaster does, with no training."""
-    table = reading.read_table(history, Columns(model.id_col, model.time_col, model.target_col))
+    table = reading.parse_table(history, Columns(model.id_col, model.time_col, model.target_col))
     return lay_table(table, model.absent, model.random_state)[0]
 
 

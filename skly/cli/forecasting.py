@@ -12,7 +12,7 @@ from skly.cli.console import progress, say
 from skly.cli.dataset import Dataset
 from skly.cli.future import find_future
 from skly.cli.writing import write_result
-from skly.data.axis import read_times
+from skly.data.axis import to_ticks
 from skly.data.notices import notify, quoted
 from skly.forecaster import Forecaster
 
@@ -71,7 +71,7 @@ def _notify_of_blank_ends(model: Forecaster, history: pd.DataFrame, forecast: pd
     """A blank last value moves the start of the forecast, which may surprise."""
     if history[model.target_col].notna().all():
         return
-    ticks = pd.Series(read_times(history[model.time_col], "the file")[1])
+    ticks = pd.Series(to_ticks(history[model.time_col], "the file")[1])
     ids = history.get(model.id_col, pd.Series(model.target_col, history.index))
     last = ticks.groupby(ids).idxmax()
     blank = last.index[history[model.target_col][last].isna()]

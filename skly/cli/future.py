@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skly.data.axis import read_times
+from skly.data.axis import to_ticks
 from skly.io.column import Column, is_missing, mostly
 from skly.io.numbers import holds_numbers
 from skly.io.roles import comes_with_price
@@ -43,7 +43,7 @@ def _series_of(table: Table) -> pd.Series:
 
 def _last_blank_rows(table: Table) -> pd.Series:
     """As many from each series as most end with. Any before them are missing values."""
-    newest_first = np.argsort(-read_times(table.times, "the file")[1], kind="stable")
+    newest_first = np.argsort(-to_ticks(table.times, "the file")[1], kind="stable")
     series = _series_of(table).iloc[newest_first]
     is_blank = table.targets.isna().all(axis=1).iloc[newest_first].groupby(series).cummin()
     count = is_blank.groupby(series).sum().quantile(0.5, "higher")

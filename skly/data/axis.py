@@ -123,7 +123,7 @@ class Axis:
         return found
 
 
-def read_times(column: Any, where: str) -> tuple[Axis, Ints]:
+def to_ticks(column: Any, where: str) -> tuple[Axis, Ints]:
     """Read an index or a column of times. The ticks are a new array."""
     times = pd.Index(column, dtype=column.dtype, copy=False)
     if times.hasnans:
@@ -196,7 +196,7 @@ def _read_objects(times: pd.Index, where: str) -> tuple[Axis, Ints]:
         return Axis("date"), _read_stamps(pd.DatetimeIndex(times.to_numpy("M8[us]")), where)[1]
     typed = pd.Index(times.tolist())
     if typed.dtype.kind in "iufmM" or isinstance(typed, pd.PeriodIndex):
-        return read_times(typed, where)
+        return to_ticks(typed, where)
     text = times.astype(str).str.strip()
     instants = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
     if instants.hasnans:

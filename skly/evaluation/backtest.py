@@ -7,16 +7,16 @@ import numpy as np
 
 from skly.data.arrays import Ints, owner_of, ranges
 from skly.data.calendars import Absent, infer_calendar
-from skly.data.checks import notify_of_rows
 from skly.data.features import Features
 from skly.data.notices import notify, quoted
 from skly.data.rows import Rows
-from skly.data.sampling import training_sample
+from skly.data.steps.checks import notify_of_rows
+from skly.data.steps.sampling import training_sample
+from skly.data.steps.timeline import Timeline
 from skly.data.tables.covariates import Covariates, read_covariates
-from skly.data.tables.layout import Columns, Table
-from skly.data.tables.reading import read_table
+from skly.data.tables.reading import parse_table
+from skly.data.tables.style import Columns, ParsedTable
 from skly.data.tables.writing import forecast_columns, write_table
-from skly.data.timeline import Timeline
 from skly.fitted.state import lay_table
 from skly.fitted.trained import Forecasts, Request, Trained
 from skly.models.settings import Settings
@@ -32,13 +32,13 @@ class Backtest:
     request: Request
 
     def run(self, data: Any, X: Any, n_origins: int, step: int, refit: bool) -> Any:
-        table = read_table(data, self.columns)
+        table = parse_table(data, self.columns)
         # The whole table's calendar only checks it and places the cutoffs. Each fit finds its own.
         whole = lay_table(table, self.absent, self.settings.seed)[0]
         given = None
         if X is not None:
             given = read_covariates(
-                X, self.columns, table.layout, table.rows, table.rows.ticks.min()
+                X, self.columns, table.style, table.rows, table.rows.ticks.min()
             )
             Features.learn(given, table.rows).with_rows(given).check_history(table.rows, True)
         notify_of_rows(whole)
@@ -61,10 +61,10 @@ class Backtest:
             "actual": rows.values_at(np.repeat(series, horizon), ticks.ravel()),
             **forecast_columns(point, bounds, self.request.levels),
         }
-        return write_table(table.layout, rows.axis, rows.ids[series], ticks, columns)
+        return write_table(table.style, rows.axis, rows.ids[series], ticks, columns)
 
     def _forecast(
-        self, table: Table, given: Covariates | None, time: int, rows: Rows, origins: Ints
+        self, table: ParsedTable, given: Covariates | None, time: int, rows: Rows, origins: Ints
     ) -> Forecasts:
         """Train on all that was known at `time`, and forecast from origins at or after it."""
         sample = training_sample(_until(table.rows, time), self.settings.seed)
@@ -77,9 +77,9 @@ class Backtest:
         lengths = origins - rows.bounds[owner] + 1
         # Weekdays and rules come from the user's rows up to a series' first origin. Those added
         # for absent steps would tell of later opening days.
-        seats = calendar.seat(table.rows.until(series, rows.ticks[origins[firsts]]))
+        alignment = calendar.align(table.rows.until(series, rows.ticks[origins[firsts]]))
         seen = rows.take(series, np.maximum.reduceat(lengths, firsts))
-        timeline = Timeline.lay(seen, calendar, seats)
+        timeline = Timeline.lay(seen, calendar, alignment)
         return trained.forecast(timeline, features, seen.bounds[which] + lengths - 1, self.request)
 
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from skly._extras import needs_extra
 from skly.data.calendars import Absent
-from skly.data.checks import check_timeline
 from skly.data.features import Features
 from skly.data.notices import quoted
-from skly.data.sampling import draw
-from skly.data.tables.layout import Columns, Layout
-from skly.data.tables.reading import has_no_rows, is_dask, read_table
+from skly.data.steps.checks import check_timeline
+from skly.data.steps.sampling import hash_sample
+from skly.data.tables.reading import has_no_rows, is_dask, parse_table
+from skly.data.tables.style import Columns, TableStyle
 from skly.data.tables.writing import forecast_columns, write_table
 from skly.fitted.state import State, find_series, listed
 from skly.fitted.trained import Request, Trained
@@ -31,7 +31,7 @@ class Learned(NamedTuple):
     """What a worker needs besides its rows. It holds nothing per series."""
 
     columns: Columns
-    layout: Layout
+    style: TableStyle
     trained: Trained
     features: Features | None
 
@@ -53,7 +53,7 @@ class Distributed:
         parts = dask.compute(*(_rows_of(each, columns, drawn) for each in (table, *covariates)))
         sample = State.fit(parts[0], parts[-1] if covariates else None, columns, absent, settings)
         # Each partition would have other categories.
-        sample = replace(sample, layout=replace(sample.layout, has_categorical_ids=False))
+        sample = replace(sample, style=replace(sample.style, has_categorical_ids=False))
         return cls(sample, (table,), covariates)
 
     def updated(self, data: Any, X: Any) -> Self:
@@ -68,7 +68,7 @@ class Distributed:
             self._check_ids(wanted)
             inputs = [_rows_of(each, columns, wanted) for each in inputs]
         features = sample.features and replace(sample.features, tables=())
-        learned = Learned(columns, sample.layout, sample.trained, features)
+        learned = Learned(columns, sample.style, sample.trained, features)
         meta = self._no_forecasts(request)
         task = dask.delayed(_Task(learned, request, len(self.tables), meta), traverse=False)
         return dd.map_partitions(
@@ -92,7 +92,7 @@ class Distributed:
         rows, nothing = self.sample.rows, np.empty((0, 1, 2 * len(request.levels)))
         columns = forecast_columns(np.empty((0, 1)), nothing, request.levels)
         ticks = np.empty((0, 1), dtype=np.int64)
-        return write_table(self.sample.layout, rows.axis, rows.ids[:0], ticks, columns)
+        return write_table(self.sample.style, rows.axis, rows.ids[:0], ticks, columns)
 
 
 @dataclass(frozen=True)
@@ -105,14 +105,14 @@ class _Task:
     meta: pd.DataFrame
 
     def run(self, parts: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
-        columns, layout, trained, features = self.learned
-        tables = [read_table(part, columns).rows for part in parts[: self.n_tables] if len(part)]
+        columns, style, trained, features = self.learned
+        tables = [parse_table(part, columns).rows for part in parts[: self.n_tables] if len(part)]
         if not tables:
             return self.meta
         rows = tables[0]
         for newer in tables[1:]:
             rows = rows.merged(newer)[0]
-        state = State(columns, layout, trained, rows, features)
+        state = State(columns, style, trained, rows, features)
         for X in parts[self.n_tables :]:
             state = state.with_covariates(X) if len(X) else state
         check_timeline(state.timeline)
@@ -176,7 +176,7 @@ def _count_drawn(ids: pd.Series, seed: int) -> pd.Series:
 
 def _merge_drawn(counts: list[pd.Series], seed: int) -> pd.Series:
     lengths = pd.concat(counts).groupby(level=0).sum()
-    return lengths.iloc[draw(lengths.index, lengths.to_numpy(np.int64), seed)]
+    return lengths.iloc[hash_sample(lengths.index, lengths.to_numpy(np.int64), seed)]
 
 
 def _gather(tables: list[Any], columns: Columns) -> list[Any]:

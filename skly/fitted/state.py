@@ -9,26 +9,26 @@ import pandas as pd
 
 from skly.data.arrays import Ints
 from skly.data.calendars import Absent, infer_calendar, with_clock_of
-from skly.data.checks import (
+from skly.data.features import Features
+from skly.data.notices import notify, quoted, some
+from skly.data.rows import Rows
+from skly.data.steps.checks import (
     check_regular,
     check_timeline,
     notify_of_rows,
     notify_of_short_series,
 )
-from skly.data.features import Features
-from skly.data.notices import notify, quoted, some
-from skly.data.rows import Rows
-from skly.data.sampling import training_sample
+from skly.data.steps.sampling import training_sample
+from skly.data.steps.timeline import Timeline
 from skly.data.tables.covariates import read_covariates
-from skly.data.tables.layout import Columns, Layout, Table
-from skly.data.tables.reading import has_no_rows, read_table
+from skly.data.tables.reading import has_no_rows, parse_table
+from skly.data.tables.style import Columns, ParsedTable, TableStyle
 from skly.data.tables.writing import forecast_columns, write_table
-from skly.data.timeline import Timeline
 from skly.fitted.trained import Request, Trained
 from skly.models.settings import Settings
 
 
-def lay_table(table: Table, absent: Absent, seed: int) -> tuple[Timeline, Timeline]:
+def lay_table(table: ParsedTable, absent: Absent, seed: int) -> tuple[Timeline, Timeline]:
     """Find a table's calendar and check its rows. Return all series, and those to train on."""
     sample = training_sample(table.rows, seed)
     calendar = infer_calendar(sample, table.freq, absent)
@@ -58,24 +58,24 @@ def find_series(known: pd.Index, wanted: pd.Index) -> Ints:
 @dataclass(frozen=True)
 class State:
     columns: Columns
-    layout: Layout
+    style: TableStyle
     trained: Trained
     rows: Rows
     features: Features | None
 
     @classmethod
     def fit(cls, data: Any, X: Any, columns: Columns, absent: Absent, settings: Settings) -> Self:
-        table = read_table(data, columns)
+        table = parse_table(data, columns)
         whole, training = lay_table(table, absent, settings.seed)
         features = None
         if X is not None:
-            given = read_covariates(X, columns, table.layout, table.rows, table.rows.ticks.min())
+            given = read_covariates(X, columns, table.style, table.rows, table.rows.ticks.min())
             features = Features.learn(given, training.rows).with_rows(given)
             features.check_history(table.rows, is_new=True)
         notify_of_rows(whole)
         notify_of_short_series(whole)
         trained = Trained.train(training, features, settings)
-        return cls(columns, table.layout, trained, table.rows, features)._with_timeline(whole)
+        return cls(columns, table.style, trained, table.rows, features)._with_timeline(whole)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -104,12 +104,12 @@ class State:
         ticks, point, bounds = self.trained.forecast(self.timeline, features, origins, request)
         names = rows.ids if ids is None else rows.ids[series]
         columns = forecast_columns(point, bounds, request.levels)
-        return write_table(self.layout, rows.axis, names, ticks, columns)
+        return write_table(self.style, rows.axis, names, ticks, columns)
 
     def updated(self, data: Any, X: Any) -> Self:
         if has_no_rows(data):
             return self if X is None else self.with_covariates(X)
-        new = self._own_rows(read_table(data, self.columns))
+        new = self._own_rows(parse_table(data, self.columns))
         rows, changed = self.rows.merged(new)
         trained = replace(self.trained, calendar=with_clock_of(rows, self.trained.calendar))
         timeline = Timeline.lay(rows, trained.calendar)
@@ -137,7 +137,7 @@ class State:
 
     def _features_with(self, X: Any, first_tick: int | None) -> Features:
         features = self.require_features()
-        given = read_covariates(X, self.columns, self.layout, self.rows, first_tick, features.names)
+        given = read_covariates(X, self.columns, self.style, self.rows, first_tick, features.names)
         return features.with_rows(given, announce=True)
 
     def with_covariates(self, X: Any) -> Self:
@@ -149,7 +149,7 @@ class State:
             return None
         return int(self.rows.ticks[self.rows.lasts].max()) + 1
 
-    def _own_rows(self, table: Table) -> Rows:
+    def _own_rows(self, table: ParsedTable) -> Rows:
         """New rows, under the ids and at the times that they have in this forecaster."""
         new, known = table.rows, self.rows.ids
         if not table.has_times:
@@ -157,9 +157,9 @@ class State:
                 raise ValueError("The new rows have no times. Give a Series with a time index.")
             new = replace(new, ticks=new.ticks + first)
         self.rows.axis.joined(new.axis, "the new rows")
-        if len(new.ids) == len(known) == 1 and not (self.layout.is_panel and table.is_named):
+        if len(new.ids) == len(known) == 1 and not (self.style.is_panel and table.is_named):
             return replace(new, ids=known)
-        if not self.layout.is_panel:
+        if not self.style.is_panel:
             raise ValueError(
                 f"The new rows hold {len(new.ids):,} series, but fit had one without an id. "
                 "Fit on a table with ids to add series later."
@@ -167,7 +167,7 @@ class State:
         if not table.is_named and not new.ids.isin(known).all():
             raise ValueError(
                 "The new rows do not say which series they belong to. Give them the column "
-                f"{quoted(self.layout.id_name)}."
+                f"{quoted(self.style.id_name)}."
             )
         kinds = {new.ids.inferred_type, known.inferred_type}
         if "string" in kinds and kinds & {"integer", "floating"}:

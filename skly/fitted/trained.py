@@ -8,11 +8,11 @@ import numpy as np
 
 from skly.data.arrays import Floats, Ints, bounds_of, owner_of, owners, ranges
 from skly.data.calendars import Calendar
-from skly.data.closures import can_skip_closures, without_closures
 from skly.data.features import Features
 from skly.data.limits import MAX_COVARIATE_NUMBERS, MAX_RESULT_NUMBERS
 from skly.data.panel import Panel
-from skly.data.timeline import Timeline
+from skly.data.steps.closures import can_skip_closures, without_closures
+from skly.data.steps.timeline import Timeline
 from skly.models import Model, fit_model
 from skly.models.settings import Settings
 

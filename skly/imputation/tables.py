@@ -8,12 +8,12 @@ import numpy as np
 from skly.data.arrays import Ints, Mask, owner_of
 from skly.data.axis import DAY
 from skly.data.calendars import Absent
-from skly.data.checks import notify_of_rows
 from skly.data.rows import Rows
+from skly.data.steps.checks import notify_of_rows
+from skly.data.steps.timeline import Timeline
 from skly.data.tables.filling import write_filled
-from skly.data.tables.layout import Columns
 from skly.data.tables.reading import read_keys, read_rows
-from skly.data.timeline import Timeline
+from skly.data.tables.style import Columns
 from skly.fitted.state import lay_table
 from skly.imputation import fill_panel
 from skly.models.settings import Settings
@@ -29,7 +29,7 @@ def fill_table(data: Any, columns: Columns, absent: Absent, settings: Settings) 
 def _filled_rows(given: Timeline, settings: Settings) -> Rows:
     notify_of_rows(given)
     rows = given.completed()
-    timeline = given if rows is given.rows else Timeline.lay(rows, given.calendar, given.seats)
+    timeline = given if rows is given.rows else Timeline.lay(rows, given.calendar, given.alignment)
     gaps = _gap_rows(timeline)
     if len(gaps):
         panel = replace(timeline.panel, starts=timeline.bounds[:-1])

@@ -14,7 +14,7 @@ _HOMES = (
     "skly.data.axis",
     "skly.data.features",
     "skly.fitted.trained",
-    "skly.data.tables.layout",
+    "skly.data.tables.style",
     "skly.data.tables.covariates",
     "skly.data.calendars",
     "skly.models",

@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from skly.data.notices import notify, quoted
-from skly.data.tables.layout import Columns
-from skly.data.tables.reading import as_source, read_table
+from skly.data.tables.reading import as_pandas, parse_table
+from skly.data.tables.style import Columns
 from skly.plotting.drawing import FORECAST, draw_known, draw_line, finish, make_axes
 
 _MOST_SERIES = 12
@@ -108,7 +108,7 @@ def _draw_each_series(
     ax: Any,
     draw: Callable[[Axes, pd.DataFrame, pd.Series], None],
 ) -> Any:
-    table = as_source(result, Columns(None, None, None), "The forecast").frame
+    table = as_pandas(result, Columns(None, None, None), "The forecast").frame
     if "forecast" not in table or table.empty:
         raise ValueError("The table has no forecasts. Pass what predict or backtest returned.")
     keys = list(table.columns[: table.columns.isin(["cutoff", "forecast"]).argmax()])
@@ -116,7 +116,7 @@ def _draw_each_series(
     table = table.set_axis(_drawable(table.index))
     is_panel = len(keys) > 1
     columns = Columns(keys[0] if is_panel else "unique_id", table.index.name or "ds", target_col)
-    known = None if history is None else read_table(history, columns).rows
+    known = None if history is None else parse_table(history, columns).rows
     if is_panel:
         names = table[columns.id].unique()
         left_out = names[_MOST_SERIES:]

@@ -8,15 +8,15 @@ import numpy as np
 from skly.data.arrays import Ints, Mask, owner_of
 from skly.data.axis import DAY, HOUR, Axis
 from skly.data.calendars.even import Even
-from skly.data.calendars.grid import Grid, Located
 from skly.data.calendars.opening import MAX_CELLS, read_opening
+from skly.data.calendars.spacing import Located, Spacing
 from skly.data.rows import Rows
 
 Absent = Literal["auto", "missing", "zero", "closed"]
 _BATCH = 1 << 18  # rows located at once, so that temporaries stay small
 
 
-class Seats(NamedTuple):
+class Alignment(NamedTuple):
     """Where each series sits on the calendar."""
 
     anchors: Ints
@@ -28,108 +28,116 @@ class Seats(NamedTuple):
 class Calendar:
     """The times that are steps. `str` describes them in words."""
 
-    grid: Grid
+    spacing: Spacing
     absent: Absent = "auto"
     is_dated: bool = True
     is_local: bool = True
     """Steps follow the local clock, so that a daily peak keeps its hour. Otherwise UTC."""
     usual_opening: Mask | None = None
-    """By beat of the week. None unless series may have closed times."""
+    """By slot of the week. None unless series may have closed times."""
     holidays: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     """Days since 1970 that the index's frequency names as closed."""
 
     def __str__(self) -> str:
-        if self.is_dated or not isinstance(self.grid, Even):
-            return str(self.grid)
-        return "steps" if self.grid.step == 1 else "even steps"
+        if self.is_dated or not isinstance(self.spacing, Even):
+            return str(self.spacing)
+        return "steps" if self.spacing.step == 1 else "even steps"
 
     def __repr__(self) -> str:
         return f"<Calendar: {self}>"
 
     @property
     def seasons(self) -> tuple[int, ...] | None:
-        return self.grid.seasons if self.is_dated else None
+        return self.spacing.seasons if self.is_dated else None
 
     @property
     def steps_per_day(self) -> int:
-        return self.grid.steps_per_day if isinstance(self.grid, Even) else 0
+        return self.spacing.steps_per_day if isinstance(self.spacing, Even) else 0
 
     @property
     def steps_per_week(self) -> int:
-        return self.grid.steps_per_week if isinstance(self.grid, Even) else 0
+        return self.spacing.steps_per_week if isinstance(self.spacing, Even) else 0
 
     @property
     def is_finer_than_hours(self) -> bool:
-        return self.is_dated and isinstance(self.grid, Even) and self.grid.step < HOUR
+        return self.is_dated and isinstance(self.spacing, Even) and self.spacing.step < HOUR
 
     @property
     def longest_closure(self) -> int:
         """The most steps in a row without a value that count as closed, not as missing."""
         if self.absent == "closed":
             return np.iinfo(np.int64).max
-        is_trading = isinstance(self.grid, Even) and self.grid.slots is not None
+        is_trading = isinstance(self.spacing, Even) and self.spacing.open_slots is not None
         if self.absent == "auto" and (is_trading or len(self.holidays)):
             return self.steps_per_week + 2 * self.steps_per_day
         return 0
 
     def repeats_hours(self, axis: Axis) -> bool:
         """Whether a clock change repeats or skips whole steps."""
-        is_fine = isinstance(self.grid, Even) and self.grid.step <= HOUR
+        is_fine = isinstance(self.spacing, Even) and self.spacing.step <= HOUR
         return is_fine and self.is_local and axis.changes_clock
 
     def wall(self, axis: Axis, ticks: Ints) -> Ints:
         return axis.to_wall(ticks) if self.is_local else ticks
 
-    def seat(self, rows: Rows) -> Seats:
+    def align(self, rows: Rows) -> Alignment:
         wall = self.wall(rows.axis, rows.ticks)
-        anchors = self.grid.anchors(wall, rows.bounds)
-        if self.usual_opening is None or not isinstance(self.grid, Even):
-            return Seats(anchors, None)
-        slots = slice(None) if self.grid.slots is None else self.grid.slots
-        usual = self.usual_opening[slots]
+        anchors = self.spacing.anchors(wall, rows.bounds)
+        if self.usual_opening is None or not isinstance(self.spacing, Even):
+            return Alignment(anchors, None)
+        open_slots = slice(None) if self.spacing.open_slots is None else self.spacing.open_slots
+        usual = self.usual_opening[open_slots]
         is_known = ~np.isnan(rows.values)
-        spans = (wall[rows.lasts] - wall[rows.bounds[:-1]]) // self.grid.step + 1
+        spans = (wall[rows.lasts] - wall[rows.bounds[:-1]]) // self.spacing.step + 1
         if usual.all() and is_known.all() and (spans <= rows.lengths).all():
-            return Seats(anchors, None)
+            return Alignment(anchors, None)
         is_open = np.empty((len(anchors), len(usual)), dtype=bool)
         batch = max(MAX_CELLS // len(self.usual_opening), 1)
         for start in range(0, len(anchors), batch):
             these, bounds = slice(start, start + batch), rows.bounds[start : start + batch + 1]
             part = slice(bounds[0], bounds[-1])
-            beats = self.grid.beats(wall[part], np.repeat(anchors[these], np.diff(bounds), axis=0))
-            found = read_opening(beats, bounds - bounds[0], is_known[part], self.grid.beats_per_day)
-            is_open[these] = found.or_else(self.usual_opening)[:, slots]
+            slots = self.spacing.slots(
+                wall[part], np.repeat(anchors[these], np.diff(bounds), axis=0)
+            )
+            found = read_opening(
+                slots, bounds - bounds[0], is_known[part], self.spacing.slots_per_day
+            )
+            is_open[these] = found.or_else(self.usual_opening)[:, open_slots]
         is_open[~is_open.any(axis=1)] = usual
-        return Seats(anchors, None if is_open.all() else is_open)
+        return Alignment(anchors, None if is_open.all() else is_open)
 
-    def locate(self, rows: Rows, seats: Seats) -> Located:
+    def locate(self, rows: Rows, alignment: Alignment) -> Located:
         located = Located(np.empty(len(rows), np.int64), *np.empty((2, len(rows)), dtype=bool))
-        is_shared = (seats.anchors == seats.anchors[0]).all()
+        is_shared = (alignment.anchors == alignment.anchors[0]).all()
         for start in range(0, len(rows), _BATCH):
             part = slice(start, min(start + _BATCH, len(rows)))
             series = [0] if is_shared else owner_of(rows.bounds, np.arange(part.start, part.stop))
-            found = self.grid.locate(self.wall(rows.axis, rows.ticks[part]), seats.anchors[series])
+            found = self.spacing.locate(
+                self.wall(rows.axis, rows.ticks[part]), alignment.anchors[series]
+            )
             for whole, piece in zip(located, found, strict=True):
                 whole[part] = piece
         return located
 
-    def times(self, axis: Axis, seats: Seats, series: Ints, steps: Ints) -> tuple[Ints, Mask]:
+    def times(
+        self, axis: Axis, alignment: Alignment, series: Ints, steps: Ints
+    ) -> tuple[Ints, Mask]:
         """The ticks of some steps, and whether their series is open then."""
-        wall = self.grid.stamps(steps, seats.anchors[series])
+        wall = self.spacing.stamps(steps, alignment.anchors[series])
         axis.check_range(wall)
         ticks = axis.from_wall(wall) if self.is_local else wall
-        is_open = self._is_open(seats, series, steps, wall)
+        is_open = self._is_open(alignment, series, steps, wall)
         if self.repeats_hours(axis):
             is_open &= axis.to_wall(ticks) == wall
         return ticks, is_open
 
     def future(
-        self, axis: Axis, seats: Seats, series: Ints, ticks: Ints, steps: Ints, horizon: int
+        self, axis: Axis, alignment: Alignment, series: Ints, ticks: Ints, steps: Ints, horizon: int
     ) -> tuple[Ints, Ints]:
         """The next open times after some rows, and how many steps ahead of its row each is."""
         series, ticks, steps, count = series[:, None], ticks[:, None], steps[:, None], horizon
         while True:
-            times, ahead, is_open = self._following(axis, seats, series, ticks, steps, count)
+            times, ahead, is_open = self._following(axis, alignment, series, ticks, steps, count)
             if is_open.sum(axis=1).min() >= horizon:
                 break
             count *= 2
@@ -139,23 +147,27 @@ class Calendar:
         return np.take_along_axis(times, chosen, 1), np.take_along_axis(ahead, chosen, 1)
 
     def _following(
-        self, axis: Axis, seats: Seats, series: Ints, ticks: Ints, steps: Ints, count: int
+        self, axis: Axis, alignment: Alignment, series: Ints, ticks: Ints, steps: Ints, count: int
     ) -> tuple[Ints, Ints, Mask]:
         """The next `count` times, how many steps ahead each is, and whether it is open."""
-        ahead, grid = np.arange(1, count + 1), self.grid
-        if isinstance(grid, Even) and grid.slots is None and self.repeats_hours(axis):
+        ahead, spacing = np.arange(1, count + 1), self.spacing
+        if isinstance(spacing, Even) and spacing.open_slots is None and self.repeats_hours(axis):
             # Real time runs evenly, while the local clock repeats or skips an hour of steps.
-            times = ticks + ahead * grid.step
+            times = ticks + ahead * spacing.step
             wall = axis.to_wall(times)
-            later = grid.beats(wall, seats.anchors[series])
-            return times, np.maximum(later - steps, 1), self._is_open(seats, series, later, wall)
-        times, is_open = self.times(axis, seats, series, steps + ahead)
+            later = spacing.slots(wall, alignment.anchors[series])
+            return (
+                times,
+                np.maximum(later - steps, 1),
+                self._is_open(alignment, series, later, wall),
+            )
+        times, is_open = self.times(axis, alignment, series, steps + ahead)
         return times, np.broadcast_to(ahead, times.shape), is_open
 
-    def _is_open(self, seats: Seats, series: Ints, steps: Ints, wall: Ints) -> Mask:
+    def _is_open(self, alignment: Alignment, series: Ints, steps: Ints, wall: Ints) -> Mask:
         is_open = np.ones(steps.shape, dtype=bool)
         if len(self.holidays):
             is_open &= ~np.isin(wall // DAY, self.holidays)
-        if seats.is_open is not None:
-            is_open &= seats.is_open[series, steps % self.steps_per_week]
+        if alignment.is_open is not None:
+            is_open &= alignment.is_open[series, steps % self.steps_per_week]
         return is_open

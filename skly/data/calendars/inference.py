@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Ints, Mask, bounds_of, inner_differences
-from skly.data.axis import DAY, HOUR, MINUTE, WEEK, read_times
+from skly.data.axis import DAY, HOUR, MINUTE, WEEK, to_ticks
 from skly.data.calendars.calendar import Absent, Calendar
 from skly.data.calendars.even import MONDAY, Even
-from skly.data.calendars.grid import Grid
 from skly.data.calendars.listed import Listed
 from skly.data.calendars.months import Months
 from skly.data.calendars.opening import MAX_CELLS, read_opening
+from skly.data.calendars.spacing import Spacing
 from skly.data.rows import Rows
 
 _LISTED_STEPS, _LISTED_DAYS = 2000, 200 * 365  # how far a rare frequency is spelt out
@@ -46,17 +46,23 @@ def infer_calendar(rows: Rows, freq: Any, absent: Absent) -> Calendar:
         )
     is_local = _follows_local_clock(rows, wall, freq)
     wall = wall if is_local else rows.ticks
-    grid = _infer_grid(wall, rows.bounds)
-    calendar = Calendar(grid, absent, is_local=is_local, holidays=_holidays(freq))
-    if isinstance(grid, Even) and grid.beats_per_day and (absent != "zero" or freq is not None):
-        return _with_opening_times(calendar, grid, wall, rows)
+    spacing = _infer_spacing(wall, rows.bounds)
+    calendar = Calendar(spacing, absent, is_local=is_local, holidays=_holidays(freq))
+    if (
+        isinstance(spacing, Even)
+        and spacing.slots_per_day
+        and (absent != "zero" or freq is not None)
+    ):
+        return _with_opening_times(calendar, spacing, wall, rows)
     return calendar
 
 
 def with_clock_of(rows: Rows, calendar: Calendar) -> Calendar:
     """Let the rows after a first clock change tell which clock their hours keep."""
-    grid = calendar.grid
-    is_hours = isinstance(grid, Even) and grid.slots is None and HOUR <= grid.step < DAY
+    spacing = calendar.spacing
+    is_hours = (
+        isinstance(spacing, Even) and spacing.open_slots is None and HOUR <= spacing.step < DAY
+    )
     if not is_hours or not rows.axis.changes_clock:
         return calendar
     local, real = _divisors(rows, rows.axis.to_wall(rows.ticks))
@@ -75,8 +81,8 @@ def _holidays(freq: Any) -> Ints:
 def _business_days(freq: Any, absent: Absent) -> Calendar:
     is_custom = isinstance(freq, pd.offsets.CustomBusinessDay)
     is_open = np.array((freq.calendar if is_custom else np.busdaycalendar()).weekmask)
-    grid = Even(DAY, HOUR, slots=None if is_open.all() else np.flatnonzero(is_open))
-    return Calendar(grid, absent, usual_opening=is_open, holidays=_holidays(freq))
+    spacing = Even(DAY, HOUR, open_slots=None if is_open.all() else np.flatnonzero(is_open))
+    return Calendar(spacing, absent, usual_opening=is_open, holidays=_holidays(freq))
 
 
 def _continued(rows: Rows, freq: Any) -> Rows:
@@ -97,7 +103,7 @@ def _continued(rows: Rows, freq: Any) -> Rows:
         last = last.as_unit("us")
         extra = min(extra, _LISTED_DAYS // max((last + 2 * freq - (last + freq)).days, 1))
         times = pd.date_range(last, periods=extra + 1, freq=freq, unit="us")
-    ticks = np.concatenate([ticks, read_times(times, "the index")[1][1:]])
+    ticks = np.concatenate([ticks, to_ticks(times, "the index")[1][1:]])
     return Rows(rows.ids[:1], np.array([0, len(ticks)]), rows.axis, ticks, np.zeros(len(ticks)))
 
 
@@ -119,7 +125,7 @@ def _divisors(rows: Rows, wall: Ints) -> tuple[int, int]:
     return int(local), int(real)
 
 
-def _infer_grid(wall: Ints, bounds: Ints) -> Grid:
+def _infer_spacing(wall: Ints, bounds: Ints) -> Spacing:
     gaps, counts = _tally(inner_differences(wall, bounds))
     if gaps[0] >= 24 * DAY and (months := _infer_months(wall, bounds, gaps, counts)):
         return months
@@ -137,10 +143,10 @@ def _infer_grid(wall: Ints, bounds: Ints) -> Grid:
     return Even(step, DAY if step % WEEK == 0 else HOUR if step % DAY == 0 else 0)
 
 
-def _infer_months(wall: Ints, bounds: Ints, gaps: Ints, counts: Ints) -> Grid | None:
+def _infer_months(wall: Ints, bounds: Ints, gaps: Ints, counts: Ints) -> Spacing | None:
     """An exact rule, else fiscal periods, else a rule that holidays break now and then."""
     is_even = len(gaps) == 1 and counts[0] > 1
-    found: Grid | None = Months.fit(wall, bounds, is_even, 1.0)
+    found: Spacing | None = Months.fit(wall, bounds, is_even, 1.0)
     has_leap_weeks = 0 < gaps[-1] - gaps[0] <= 2 * WEEK and not ((wall - wall[0]) % WEEK).any()
     if not found and has_leap_weeks:
         found = Listed.fit_fiscal_periods(wall, int(gaps[0]))
@@ -161,21 +167,21 @@ def _common_step(gaps: Ints, counts: Ints) -> int:
     return int(usual if is_usual else np.gcd.reduce(gaps))
 
 
-def _with_opening_times(calendar: Calendar, grid: Even, wall: Ints, rows: Rows) -> Calendar:
+def _with_opening_times(calendar: Calendar, spacing: Even, wall: Ints, rows: Rows) -> Calendar:
     """Leave out the weekdays and the hours at which every series is closed."""
-    per_day = grid.beats_per_day
+    per_day = spacing.slots_per_day
     lengths = rows.lengths[: max(MAX_CELLS // (7 * per_day), 1)]
     bounds = bounds_of(lengths)
     wall, is_known = wall[: bounds[-1]], ~np.isnan(rows.values[: bounds[-1]])
-    if is_known.all() and inner_differences(wall, bounds).max(initial=0) <= grid.step:
+    if is_known.all() and inner_differences(wall, bounds).max(initial=0) <= spacing.step:
         return replace(calendar, usual_opening=np.ones(7 * per_day, dtype=bool))
-    beats = grid.beats(wall, np.repeat(grid.anchors(wall, bounds), lengths, axis=0))
-    opening = read_opening(beats, bounds, is_known, per_day)
+    slots = spacing.slots(wall, np.repeat(spacing.anchors(wall, bounds), lengths, axis=0))
+    opening = read_opening(slots, bounds, is_known, per_day)
     voters = opening.is_sure if opening.is_sure.any() else lengths == lengths.max()
     usual: Mask = opening.is_open[voters].mean(axis=0) >= 0.5
     usual = usual if usual.any() else opening.is_open[voters].max(axis=0)
     ever = opening.or_else(usual).max(axis=0).reshape(7, per_day)
     # Every open day gets the same hours, or the daily pattern would slip.
-    slots = np.flatnonzero(np.outer(ever.any(axis=1), ever.any(axis=0)))
-    grid = grid if len(slots) == ever.size else replace(grid, slots=slots)
-    return replace(calendar, grid=grid, usual_opening=usual)
+    open_slots = np.flatnonzero(np.outer(ever.any(axis=1), ever.any(axis=0)))
+    spacing = spacing if len(open_slots) == ever.size else replace(spacing, open_slots=open_slots)
+    return replace(calendar, spacing=spacing, usual_opening=usual)

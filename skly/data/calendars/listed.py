@@ -8,8 +8,8 @@ import numpy as np
 
 from skly.data.arrays import Ints
 from skly.data.axis import DAY
-from skly.data.calendars.grid import Grid, Located
 from skly.data.calendars.months import day_in_month
+from skly.data.calendars.spacing import Located, Spacing
 
 _MONTHS = np.arange(-12 * 170, 12 * 330)  # 1800 to 2300
 # A fiscal year ends on the weekday nearest to a month's end, or on its last; the next starts a
@@ -18,7 +18,7 @@ _DAYS_BEFORE_MONTH_END = (3, 6, 2, 5)
 
 
 @dataclass(frozen=True)
-class Listed(Grid):
+class Listed(Spacing):
     """Step ``i`` is at ``times[i]``, in every series."""
 
     times: Ints

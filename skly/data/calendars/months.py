@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skly.data.arrays import Ints, inner_differences, last_few
 from skly.data.axis import DAY, HOUR
 from skly.data.calendars.even import WEEKDAYS
-from skly.data.calendars.grid import Grid, Located
+from skly.data.calendars.spacing import Located, Spacing
 
 _TOLERANCE = 4  # days that a holiday and a weekend can move a date
 _EVIDENCE = 24  # rows of a series that decide its rule
@@ -38,7 +38,7 @@ _MOVES = np.array([moves for _, moves, _ in _RULES])
 
 
 @dataclass(frozen=True)
-class Months(Grid):
+class Months(Spacing):
     """A step every `stride` months. The anchor is (first month, rule, 12 times of day)."""
 
     stride: int

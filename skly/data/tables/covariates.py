@@ -12,8 +12,8 @@ from skly.data.cells import factorize
 from skly.data.limits import MAX_CATEGORIES, MAX_COVARIATES
 from skly.data.notices import notify, quoted
 from skly.data.rows import Rows, sort_rows
-from skly.data.tables.layout import Columns, Layout
-from skly.data.tables.reading import Source, as_source, read_ids, read_numbers
+from skly.data.tables.reading import PandasView, as_pandas, number_series, to_floats
+from skly.data.tables.style import Columns, TableStyle
 
 BLANK = ""
 """The label of a cell without a category."""
@@ -34,18 +34,18 @@ class Covariates:
 def read_covariates(
     X: Any,
     columns: Columns,
-    layout: Layout,
+    style: TableStyle,
     series: Rows,
     first_tick: int | None = None,
     only: tuple[str, ...] | None = None,
 ) -> Covariates:
     """Read the covariates of `series`. If they have no dates, an array starts at `first_tick`."""
-    source = as_source(X, columns, "X", is_target=False)
-    keys = Columns(layout.id_name, columns.time, columns.target)
-    if layout.time_name is not None and source.column(columns.time) is None:
-        keys = keys._replace(time=layout.time_name)
-    ids, times = _find_keys(source, keys, layout, series)
-    frame = source.frame
+    view = as_pandas(X, columns, "X", is_target=False)
+    keys = Columns(style.id_name, columns.time, columns.target)
+    if style.time_name is not None and view.column(columns.time) is None:
+        keys = keys._replace(time=style.time_name)
+    ids, times = _find_keys(view, keys, style, series)
+    frame = view.frame
     names = [name for name in frame.columns if name not in (*keys, columns.target)]
     if only is not None:
         names = [name for name in names if str(name) in only]
@@ -53,11 +53,13 @@ def read_covariates(
         raise ValueError("X is empty. Give it rows, or leave it out.")
     axis, ticks = Axis("integer"), np.zeros(len(frame), dtype=np.int64)
     if times is not None:
-        axis, ticks = source.read_times(times, "X")
-        if times is frame.index and not source.has_index and first_tick is not None:
+        axis, ticks = view.to_ticks(times, "X")
+        if times is frame.index and not view.has_index and first_tick is not None:
             ticks += first_tick
         series.axis.joined(axis, "X")
-    owners, owner_ids = (np.zeros_like(ticks), pd.Index(["X"])) if ids is None else read_ids(ids)
+    owners, owner_ids = (
+        (np.zeros_like(ticks), pd.Index(["X"])) if ids is None else number_series(ids)
+    )
     if only is None and times is not None:
         own = owners if ids is None else series.ids.get_indexer(owner_ids)[owners]
         is_wide = ids is None and len(series.ids) > 1
@@ -105,17 +107,17 @@ def _is_copy(column: pd.Series, values: Floats) -> bool:
     return bool(len(same) and np.ptp(same) > 0 and not (differences > 0).any())
 
 
-def _find_keys(source: Source, keys: Columns, layout: Layout, series: Rows) -> tuple[Any, Any]:
-    ids, times = source.keys(keys)
-    index = source.frame.index
-    if not layout.is_panel and ids is not None:
+def _find_keys(view: PandasView, keys: Columns, style: TableStyle, series: Rows) -> tuple[Any, Any]:
+    ids, times = view.keys(keys)
+    index = view.frame.index
+    if not style.is_panel and ids is not None:
         if ids.nunique() > 1:
             raise ValueError(f"X has several ids in {quoted(ids.name)}, but there is one series.")
         ids = None
     if ids is not None or times is not None:
         return ids, times
     is_text = index.inferred_type in ("string", "categorical")
-    if layout.is_panel and is_text and index.isin(series.ids).any():
+    if style.is_panel and is_text and index.isin(series.ids).any():
         return index, None
     if is_text or series.axis.kind == "integer":
         return None, index
@@ -138,7 +140,7 @@ def _read_column(column: pd.Series) -> tuple[Floats, tuple[str, ...] | None]:
         order, labels = pd.factorize(np.array([*map(label_of, distinct), BLANK], object), sort=True)
         if kind == "categorical" or not _is_mostly_numbers(labels):
             return order[codes].astype(np.float64), tuple(labels)
-    values, row = read_numbers(column)
+    values, row = to_floats(column)
     if row is not None:
         raise ValueError(
             f"Row {row} of X has {quoted(column.iloc[row])} in {quoted(column.name)}, which is not "

@@ -30,9 +30,9 @@ def write_filled(data: Any, keys: Keys, given: Rows, filled: Rows) -> Any:
     added = [(keys.times, _written_like(keys.times, filled.axis.index(new_ticks)))]
     if not is_wide:
         added.append((keys.ids, filled.ids[new_series]))
-    if keys.source.library != "pandas":
+    if keys.view.library != "pandas":
         return _fill_foreign(data, keys, added, order, values)
-    frame = keys.source.frame
+    frame = keys.view.frame
     frame = frame if order is None else _with_rows(frame, added, order)
     frame = _with_values(frame, targets, values)
     if isinstance(data, pd.Series):

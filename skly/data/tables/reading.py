@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Floats, Ints, Mask
-from skly.data.axis import Axis, read_times
+from skly.data.axis import Axis, to_ticks
 from skly.data.cells import factorize
 from skly.data.notices import quoted, some
 from skly.data.rows import Rows, sort_rows
-from skly.data.tables.layout import Columns, Layout, Table
+from skly.data.tables.style import Columns, ParsedTable, TableStyle
 
 _LEAST_OVERLAP = 3  # rows
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d{4}-\d\d$")
 
 
-class Source(NamedTuple):
+class PandasView(NamedTuple):
     """Any input as a pandas frame, which shares the user's data and is never written to."""
 
     frame: pd.DataFrame
@@ -52,15 +52,15 @@ class Source(NamedTuple):
                 return (level, times) if ids is None else (ids, level)
         return ids, index if times is None and _holds_times(index) else times
 
-    def read_times(self, times: Any, where: str) -> tuple[Axis, Ints]:
-        axis, ticks = read_times(times, where)
+    def to_ticks(self, times: Any, where: str) -> tuple[Axis, Ints]:
+        axis, ticks = to_ticks(times, where)
         return replace(axis, kind="date") if times.name in self.date_columns else axis, ticks
 
 
 class Keys(NamedTuple):
     """Which series and time each row of a table is about, in the table's own order."""
 
-    source: Source
+    view: PandasView
     ids: Any
     """A column or a level of the index; None where each of the `targets` is a series."""
     times: Any
@@ -82,30 +82,32 @@ def has_no_rows(data: Any) -> bool:
     return data is None or (isinstance(data, Sized) and not is_dask(data) and not len(data))
 
 
-def as_source(data: Any, columns: Columns, what: str, is_target: bool = True) -> Source:
+def as_pandas(data: Any, columns: Columns, what: str, is_target: bool = True) -> PandasView:
     if isinstance(data, pd.Series):
-        return Source(
+        return PandasView(
             data.to_frame(columns.target if data.name is None and is_target else data.name)
         )
     if isinstance(data, pd.DataFrame):
         if data.columns.nlevels > 1 or data.columns.has_duplicates:
             raise ValueError(f"Each column of {what} needs one name of its own. Rename them.")
-        return Source(data)
+        return PandasView(data)
     if is_dask(data):
         raise ValueError(
             f"{what} is a Dask table, which only fit takes, and then update and predict. "
             "Call compute() on a part that fits in memory."
         )
     if not isinstance(data, np.ndarray | list | tuple | range | pd.Index):
-        return _foreign_source(data, columns, what, is_target)
+        return _foreign_view(data, columns, what, is_target)
     array = data if isinstance(data, np.ndarray) else np.asarray(data, dtype=object)
     if array.ndim not in (1, 2):
         raise ValueError(f"{what} has {array.ndim} dimensions. Give a row per step, in 1 or 2.")
     names = [columns.target] if is_target and array.size == len(array) else None
-    return Source(pd.DataFrame(array, columns=names, copy=False).infer_objects(), has_index=False)
+    return PandasView(
+        pd.DataFrame(array, columns=names, copy=False).infer_objects(), has_index=False
+    )
 
 
-def _foreign_source(data: Any, columns: Columns, what: str, is_target: bool) -> Source:
+def _foreign_view(data: Any, columns: Columns, what: str, is_target: bool) -> PandasView:
     from skly.data.tables import foreign
 
     frame = foreign.wrap(data)
@@ -119,41 +121,43 @@ def _foreign_source(data: Any, columns: Columns, what: str, is_target: bool) -> 
     if is_target and columns.time in names and columns.target in names:
         names = [name for name in names if name in columns]
     dates, texts = foreign.date_columns(frame), foreign.text_columns(frame)
-    return Source(foreign.to_pandas(frame, names), str(frame.implementation), False, dates, texts)
+    return PandasView(
+        foreign.to_pandas(frame, names), str(frame.implementation), False, dates, texts
+    )
 
 
-def read_table(data: Any, columns: Columns) -> Table:
+def parse_table(data: Any, columns: Columns) -> ParsedTable:
     """Check a user's data and sort it into rows."""
     return read_rows(read_keys(data, columns), columns)
 
 
 def read_keys(data: Any, columns: Columns) -> Keys:
-    source = as_source(data, columns, "The data")
-    ids, times, targets = _find_roles(source, columns)
-    index = source.frame.index
-    has_times = times is not None or source.has_index
+    view = as_pandas(data, columns, "The data")
+    ids, times, targets = _find_roles(view, columns)
+    index = view.frame.index
+    has_times = times is not None or view.has_index
     times = index if times is None else times
-    axis, ticks = source.read_times(times, "the index" if times is index else quoted(times.name))
-    series, names = (np.zeros_like(ticks), targets) if ids is None else read_ids(ids)
-    return Keys(source, ids, times, targets, has_times, series, names, axis, ticks)
+    axis, ticks = view.to_ticks(times, "the index" if times is index else quoted(times.name))
+    series, names = (np.zeros_like(ticks), targets) if ids is None else number_series(ids)
+    return Keys(view, ids, times, targets, has_times, series, names, axis, ticks)
 
 
-def read_rows(keys: Keys, columns: Columns) -> Table:
-    source, ids, times, targets, has_times, series, names, axis, ticks = keys
-    frame, is_pandas = source.frame, source.library == "pandas"
+def read_rows(keys: Keys, columns: Columns) -> ParsedTable:
+    view, ids, times, targets, has_times, series, names, axis, ticks = keys
+    frame, is_pandas = view.frame, view.library == "pandas"
     is_index = times is frame.index
     time_name = times.name if times.name is not None else columns.time
     if ids is None:
         is_panel = len(targets) > 1
         if is_index and is_pandas and not is_panel:
             time_name = times.name
-        layout = Layout(columns.id, time_name, is_panel, source.library)
+        style = TableStyle(columns.id, time_name, is_panel, view.library)
         order, names = pd.factorize(targets, sort=True)
         series, ticks = np.repeat(order, len(frame)), np.tile(ticks, len(targets))
     else:
-        is_categorical = ids.dtype == "category" and ids.name not in source.text_columns
+        is_categorical = ids.dtype == "category" and ids.name not in view.text_columns
         id_name = columns.id if ids.name is None else ids.name
-        layout = Layout(id_name, time_name, True, source.library, is_categorical)
+        style = TableStyle(id_name, time_name, True, view.library, is_categorical)
     places = Rows(names, np.zeros(0, dtype=np.int64), axis, ticks, np.zeros(0))
     values = _read_values(frame, targets, places, series)
     if len(targets) > 1 and _are_interleaved(is_known := ~np.isnan(values), len(targets)):
@@ -161,15 +165,15 @@ def read_rows(keys: Keys, columns: Columns) -> Table:
     rows = sort_rows(names.rename(None), series, axis, ticks, values)
     freq = getattr(times, "freq", None) if is_index else None
     is_named = ids is not None or list(targets) != [columns.target]
-    return Table(rows, layout, freq if freq and freq.n > 0 else None, has_times, is_named)
+    return ParsedTable(rows, style, freq if freq and freq.n > 0 else None, has_times, is_named)
 
 
-def _find_roles(source: Source, columns: Columns) -> tuple[Any, Any, pd.Index]:
+def _find_roles(view: PandasView, columns: Columns) -> tuple[Any, Any, pd.Index]:
     """The ids and the times, if there are any, and the names of the columns to forecast."""
-    frame = source.frame
+    frame = view.frame
     if frame.empty:
         raise ValueError("The data is empty. Give at least one row with a value.")
-    ids, times = source.keys(columns)
+    ids, times = view.keys(columns)
     others = frame.columns
     if columns.id in others or columns.time in others:
         others = others[[name not in columns[:2] for name in others]]
@@ -195,7 +199,7 @@ def _find_roles(source: Source, columns: Columns) -> tuple[Any, Any, pd.Index]:
     )
 
 
-def read_ids(ids: Any) -> tuple[Ints, pd.Index]:
+def number_series(ids: Any) -> tuple[Ints, pd.Index]:
     """Number the series in the order of their names."""
     series, names = factorize(ids, quoted(ids.name))
     if series.min() < 0:
@@ -210,7 +214,7 @@ def read_ids(ids: Any) -> tuple[Ints, pd.Index]:
     return series if (np.diff(order) == 1).all() else order[series], names
 
 
-def read_numbers(column: pd.Series) -> tuple[Floats, int | None]:
+def to_floats(column: pd.Series) -> tuple[Floats, int | None]:
     """A column as new floats, and the first row that holds no finite number, if any does."""
     numbers = column
     if column.dtype.kind not in "fiub":
@@ -231,7 +235,7 @@ def _read_values(frame: pd.DataFrame, targets: pd.Index, places: Rows, series: I
             return values
     parts = []
     for number, name in enumerate(targets):
-        values, row = read_numbers(frame[name])
+        values, row = to_floats(frame[name])
         if row is not None:
             at = number * len(frame) + row
             raise ValueError(

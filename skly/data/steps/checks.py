@@ -4,7 +4,7 @@ import numpy as np
 
 from skly.data.arrays import Ints, Mask, owner_of
 from skly.data.notices import notify, quoted, some
-from skly.data.timeline import RESAMPLE, Timeline, far_row_error
+from skly.data.steps.timeline import RESAMPLE, Timeline, far_row_error
 
 _LEAST_REGULAR_SHARE = 0.4  # of the gaps between rows that are exactly one step
 _ON_PURPOSE = (
@@ -96,7 +96,7 @@ def notify_of_short_series(timeline: Timeline, among: Mask | None = None) -> Non
 
 def _gaps(timeline: Timeline, positions: Ints) -> tuple[Ints, Mask]:
     """Each row's steps since the one before, and whether that says anything of regularity."""
-    rows, is_open = timeline.rows, timeline.seats.is_open
+    rows, is_open = timeline.rows, timeline.alignment.is_open
     counts = np.ones(len(rows), dtype=bool)
     if is_open is not None:
         counts = np.repeat(is_open.all(axis=1), rows.lengths)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skly.data.arrays import Floats, Ints, Mask, bounds_of, owner_of, runs
-from skly.data.calendars import Calendar, Seats
+from skly.data.calendars import Alignment, Calendar
 from skly.data.limits import LONG_SPAN, MAX_ABSENT_STEPS, MAX_STRETCH
 from skly.data.panel import Panel
 from skly.data.rows import Rows
@@ -27,7 +27,7 @@ class Timeline:
 
     rows: Rows
     calendar: Calendar
-    seats: Seats
+    alignment: Alignment
     first_steps: Ints
     bounds: Ints
     values: Floats
@@ -41,9 +41,9 @@ class Timeline:
     """Rows whose step an earlier row has taken, as in the hour that a clock change repeats."""
 
     @classmethod
-    def lay(cls, rows: Rows, calendar: Calendar, seats: Seats | None = None) -> Self:
-        seats = seats or calendar.seat(rows)
-        steps, is_off, is_closed = calendar.locate(rows, seats)
+    def lay(cls, rows: Rows, calendar: Calendar, alignment: Alignment | None = None) -> Self:
+        alignment = alignment or calendar.align(rows)
+        steps, is_off, is_closed = calendar.locate(rows, alignment)
         first_steps = steps[rows.bounds[:-1]]
         spans = np.maximum.reduceat(steps, rows.bounds[:-1]) - first_steps + 1
         _check_spans(rows, steps, spans)
@@ -53,10 +53,10 @@ class Timeline:
         is_crowded = np.append(False, positions[1:] == positions[:-1]) & ~is_closed
         aside = [np.flatnonzero(mask) for mask in (is_off, is_closed, is_crowded)]
         if bounds[-1] == len(rows) and not (len(aside[1]) or len(aside[2])):
-            return cls(rows, calendar, seats, first_steps, bounds, rows.values, None, *aside)
+            return cls(rows, calendar, alignment, first_steps, bounds, rows.values, None, *aside)
         values, is_used = np.full(bounds[-1], np.nan), ~(is_closed | is_crowded)
         values[positions[is_used]] = rows.values[is_used]
-        timeline = cls(rows, calendar, seats, first_steps, bounds, values, positions, *aside)
+        timeline = cls(rows, calendar, alignment, first_steps, bounds, values, positions, *aside)
         if calendar.absent == "zero":
             values[timeline.absent().positions] = 0.0
         return timeline
@@ -77,14 +77,14 @@ class Timeline:
         return self.first_steps[series] + positions - self.bounds[series]
 
     def times(self, series: Ints, steps: Ints) -> tuple[Ints, Mask]:
-        return self.calendar.times(self.rows.axis, self.seats, series, steps)
+        return self.calendar.times(self.rows.axis, self.alignment, series, steps)
 
     def future(self, origins: Ints, horizon: int) -> tuple[Ints, Ints]:
         """The times that follow some rows, and how many steps ahead each is."""
         series = owner_of(self.rows.bounds, origins)
         steps = self.step_at(series, self.position_of(origins))
         ticks = self.rows.ticks[origins]
-        return self.calendar.future(self.rows.axis, self.seats, series, ticks, steps, horizon)
+        return self.calendar.future(self.rows.axis, self.alignment, series, ticks, steps, horizon)
 
     def absent(self) -> Steps:
         """The steps that have no row although their series was open."""

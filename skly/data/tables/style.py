@@ -13,7 +13,7 @@ class Columns(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableStyle:
     id_name: Any
     time_name: Any
     is_panel: bool
@@ -22,9 +22,9 @@ class Layout:
     has_categorical_ids: bool = False
 
 
-class Table(NamedTuple):
+class ParsedTable(NamedTuple):
     rows: Rows
-    layout: Layout
+    style: TableStyle
     freq: Any = None
     """The frequency of the index, if it has one."""
     has_times: bool = True

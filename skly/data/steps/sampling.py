@@ -8,7 +8,7 @@ from skly.data.arrays import Ints
 from skly.data.rows import Rows
 
 
-def lottery(ids: pd.Index, seed: int) -> Ints:
+def hash_ids(ids: pd.Index, seed: int) -> Ints:
     """A number for each id, the same in any process. The lowest are drawn first."""
     names = ids.to_numpy(np.int64 if ids.dtype.kind in "iu" else object)
     hashes = pd.util.hash_array(names, categorize=False)
@@ -16,9 +16,9 @@ def lottery(ids: pd.Index, seed: int) -> Ints:
     return numbers
 
 
-def draw(ids: pd.Index, lengths: Ints, seed: int) -> Ints:
+def hash_sample(ids: pd.Index, lengths: Ints, seed: int) -> Ints:
     """The positions of the series that are drawn, rising."""
-    order = np.argsort(lottery(ids, seed), kind="stable")[: limits.MAX_TRAINING_SERIES]
+    order = np.argsort(hash_ids(ids, seed), kind="stable")[: limits.MAX_TRAINING_SERIES]
     rows_before = np.cumsum(lengths[order]) - lengths[order]
     return np.sort(order[rows_before < limits.MAX_TRAINING_ROWS])
 
@@ -26,5 +26,5 @@ def draw(ids: pd.Index, lengths: Ints, seed: int) -> Ints:
 def training_sample(rows: Rows, seed: int) -> Rows:
     if len(rows.ids) <= limits.MAX_TRAINING_SERIES and len(rows) <= limits.MAX_TRAINING_ROWS:
         return rows
-    drawn = draw(rows.ids, rows.lengths, seed)
+    drawn = hash_sample(rows.ids, rows.lengths, seed)
     return rows if len(drawn) == len(rows.ids) else rows.take(drawn)

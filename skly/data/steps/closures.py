@@ -5,7 +5,7 @@ from scipy.special import fdtrc
 
 from skly.data.arrays import owner_of, owners, ranges, runs
 from skly.data.panel import Panel
-from skly.data.timeline import Timeline
+from skly.data.steps.timeline import Timeline
 
 _SIGNIFICANCE = 0.01
 

@@ -14,7 +14,7 @@ class Located(NamedTuple):
     is_closed: Mask
 
 
-class Grid(ABC):
+class Spacing(ABC):
     """A spacing that numbers clock times as consecutive steps.
 
     Series may share a spacing and still sit on other weekdays, minutes or days of the month.

@@ -1,0 +1,1 @@
+"""From rows to one value per step: laid on a calendar, checked, and sampled for training."""
