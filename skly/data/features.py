@@ -9,6 +9,7 @@ import pandas as pd
 from skly.data.arrays import Floats, Ints, owners
 from skly.data.limits import MAX_CATEGORIES
 from skly.data.notices import notify, quoted, some
+from skly.data.panel import Covariate
 from skly.data.rows import Rows
 from skly.data.tables.covariates import BLANK, Covariates, label_of
 
@@ -109,6 +110,14 @@ class Features:
     @property
     def width(self) -> int:
         return sum(column.width for column in self.columns)
+
+    @property
+    def panel_columns(self) -> tuple[Covariate, ...]:
+        return tuple(
+            Covariate(column.name, "static" if column.is_static else "known", label)
+            for column in self.columns
+            for label in ((None,) if column.labels is None else column.labels)
+        )
 
     def with_rows(self, given: Covariates, announce: bool = False) -> Self:
         """Add rows. Their values replace older ones, but a missing value erases nothing."""

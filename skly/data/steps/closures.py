@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import fdtrc
 
-from skly.data.arrays import owner_of, owners, ranges, runs
+from skly.data.arrays import Ints, owner_of, owners, ranges, runs
 from skly.data.panel import Panel
 from skly.data.steps.timeline import Timeline
 
@@ -23,11 +23,13 @@ def can_skip_closures(timeline: Timeline, seasons: tuple[int, ...] | None) -> bo
     return not any(_may_repeat(timeline, cycle) for cycle in cycles if day != 1 or cycle == week)
 
 
-def without_closures(panel: Panel, longest: int) -> Panel:
-    """Drop the runs of at most `longest` missing values, as far as each history has seen them."""
+def open_positions(panel: Panel, longest: int) -> tuple[Ints, Ints, Ints]:
+    """The positions outside runs of at most `longest` missing values, and the histories' starts
+    and ends among them.
+    """
     starts, ends = runs(np.isnan(panel.values))
     if not len(starts):
-        return panel
+        return np.arange(len(panel.values)), panel.starts, panel.ends
     # A history that ends inside a run cannot know how long that run will be.
     run = np.maximum(owner_of(starts, panel.ends - 1), 0)
     so_far = panel.ends - starts[run]
@@ -35,12 +37,10 @@ def without_closures(panel: Panel, longest: int) -> Panel:
     history_ends = np.where(ends_closed, starts[run], panel.ends)
     is_short = ends - starts <= longest
     closed = ranges(starts[is_short], (ends - starts)[is_short])
-    values = np.delete(panel.values, closed)
-    return Panel(
-        values,
+    return (
+        np.delete(np.arange(len(panel.values)), closed),
         panel.starts - np.searchsorted(closed, panel.starts),
         history_ends - np.searchsorted(closed, history_ends),
-        np.empty((len(values), 0)),
     )
 
 
