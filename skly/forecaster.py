@@ -1,21 +1,26 @@
 """The forecaster: from a series, or a table of many, to dated forecasts with intervals."""
 
 import os
+import threading
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from skly.data.calendars import Absent
+from skly.data.history import History
+from skly.data.options import DataOptions
 from skly.data.tables.reading import is_dask
-from skly.data.tables.style import Columns
 from skly.evaluation.backtest import Backtest
-from skly.fitted.parameters import check_count, check_request, check_settings
-from skly.fitted.state import State
+from skly.fitted import sequence
+from skly.fitted.parameters import check_count, check_data_options, check_request, check_settings
+from skly.fitted.trained import Trained
+from skly.models.settings import Settings
 
 if TYPE_CHECKING:
-    from skly.fitted.distributed import Distributed
+    from skly.fitted.distributed import DaskHistory
 
 Level = float | Sequence[float] | None
 _MAX_COUNT = 10**9
@@ -121,12 +126,14 @@ class Forecaster(BaseEstimator):
         X : DataFrame, default=None
             Covariates, matched by time, id or both. Future rows are remembered for `predict`.
         """
-        settings = check_settings(vars(self))
+        options, settings = self._checked_parameters()
         if is_dask(y):
-            from skly.fitted.distributed import Distributed
+            from skly.fitted.distributed import DaskHistory
 
-            return self._adopt(Distributed.fit(y, X, self._columns(), self.absent, settings))
-        return self._adopt(State.fit(y, X, self._columns(), self.absent, settings))
+            lazy = DaskHistory.read(y, X, options)
+            return self._adopt(lazy, sequence.train(lazy.sample, settings))
+        history = History.read(y, X, options)
+        return self._adopt(history, sequence.train(history, settings))
 
     def predict(
         self, X: Any = None, level: Level = (80, 95), ids: Any = None, horizon: int | None = None
@@ -151,7 +158,10 @@ class Forecaster(BaseEstimator):
             index; several have the id and time columns first, and are sorted by both.
         """
         request = check_request(self.horizon if horizon is None else horizon, level, self.n_jobs)
-        return self._fitted_state().predict(X, ids, request)
+        history, model = self._fitted()
+        if isinstance(history, History):
+            return sequence.predict(history, model, X, ids, request)
+        return history.predict(model, X, ids, request)
 
     def update(self, y: Any = None, X: Any = None) -> Self:
         """Add rows or series to the history, without training again.
@@ -163,7 +173,9 @@ class Forecaster(BaseEstimator):
         X : DataFrame, default=None
             More rows of the covariates, past or future.
         """
-        return self._adopt(self._fitted_state().updated(y, X))
+        with self._lock():
+            history, model = self._fitted()
+            return self._adopt(history.updated(y, X), model)
 
     def backtest(
         self,
@@ -196,12 +208,11 @@ class Forecaster(BaseEstimator):
         DataFrame
             As from `predict`, with ``cutoff`` and ``actual``.
         """
-        settings = check_settings(vars(self))
+        options, settings = self._checked_parameters()
         request = check_request(self.horizon, level, self.n_jobs)
         n_origins = check_count("n_origins", n_origins, _MAX_COUNT)
         step = request.horizon if step is None else check_count("step", step, _MAX_COUNT)
-        backtest = Backtest(self._columns(), self.absent, settings, request)
-        return backtest.run(y, X, n_origins, step, refit)
+        return Backtest(options, settings, request).run(y, X, n_origins, step, refit)
 
     def fill_gaps(self, y: Any) -> Any:
         """Return a copy of the data with its missing values filled from both sides.
@@ -215,7 +226,7 @@ class Forecaster(BaseEstimator):
         """
         from skly.imputation.tables import fill_table
 
-        return fill_table(y, self._columns(), self.absent, check_settings(vars(self)))
+        return fill_table(y, *self._checked_parameters())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model and the history to one file, which `skly.load` reads.
@@ -227,29 +238,38 @@ class Forecaster(BaseEstimator):
         """
         from skly.persistence import write_model
 
-        state = self._fitted_state()
-        if not isinstance(state, State):
+        history, model = self._fitted()
+        if not isinstance(history, History):
             raise ValueError(
                 "A file holds the history, and this forecaster's is in a Dask table. Keep that "
                 "table and fit again with the same random_state=..., which gives the same model."
             )
-        write_model(path, self.get_params(deep=False), state)
+        write_model(path, self.get_params(deep=False), history, model)
 
-    def _columns(self) -> Columns:
-        return Columns(self.id_col, self.time_col, self.target_col)
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in super().__getstate__().items() if name != "_mutex"}
 
-    def _fitted_state(self) -> "State | Distributed":
-        if not hasattr(self, "_state"):
+    def _lock(self) -> Any:
+        """Updates take turns, or the later would overwrite the earlier. Readers need no turn."""
+        return vars(self).setdefault("_mutex", threading.RLock())
+
+    def _checked_parameters(self) -> tuple[DataOptions, Settings]:
+        settings = check_settings(vars(self))
+        return check_data_options(vars(self), settings.seed), settings
+
+    def _fitted(self) -> "tuple[History | DaskHistory, Trained]":
+        if not hasattr(self, "_history"):
             raise NotFittedError("This Forecaster is not fitted yet. Call fit first.")
-        return self._state
+        return attrgetter("_history", "_model")(self)
 
-    def _adopt(self, state: "State | Distributed") -> Self:
-        local = state if isinstance(state, State) else state.sample
-        model = local.trained.model
-        self.season_, self.n_lags_, self.strategy_ = model.seasons, model.n_lags, model.strategy
-        self.calendar_, self.ids_ = local.trained.calendar, local.rows.ids
-        self.covariates_ = local.features.names if local.features else ()
-        self._state: State | Distributed = state
+    def _adopt(self, history: "History | DaskHistory", model: Trained) -> Self:
+        local = history if isinstance(history, History) else history.sample
+        with self._lock():
+            inner = model.model
+            self.season_, self.n_lags_, self.strategy_ = inner.seasons, inner.n_lags, inner.strategy
+            self.calendar_, self.ids_ = local.calendar, local.rows.ids
+            self.covariates_ = local.features.names if local.features else ()
+            vars(self).update(_history=history, _model=model)
         return self
 
 
@@ -276,4 +296,4 @@ def load(path: str | os.PathLike[str]) -> Forecaster:
     """
     from skly.persistence import read_model
 
-    return read_model(path, lambda params, state: Forecaster(**params)._adopt(state))
+    return read_model(path, lambda params, *fitted: Forecaster(**params)._adopt(*fitted))

@@ -10,9 +10,10 @@ import pandas as pd
 from skly._extras import needs_extra
 from skly.data.arrays import Floats, Ints
 from skly.data.axis import to_ticks
+from skly.data.history import History
 from skly.data.limits import MAX_HORIZON
 from skly.fitted.parameters import check_request
-from skly.fitted.state import State
+from skly.fitted.sequence import predict
 from skly.forecaster import Forecaster
 
 with needs_extra("sktime", "SklyForecaster"):
@@ -175,17 +176,18 @@ class SklyForecaster(BaseForecaster):
     ) -> tuple[pd.Index, Floats]:
         """The index that sktime expects, and the columns of `Forecaster.predict` at it."""
         keys, X = self._last_rows, _labelled(self._continued(X))
-        state, series = _as_of(cast(State, self.forecaster_._fitted_state()), keys)
-        steps, ticks = _locate(state, fh, self.cutoff)
+        stored, model = self.forecaster_._fitted()
+        history, series = _as_of(cast(History, stored), keys)
+        steps, ticks = _locate(history, fh, self.cutoff)
         values = np.empty((*steps.shape, 1 + 2 * len(levels)))
         # Each series goes only as far as it must, since X need not reach further.
         for horizon in np.unique(steps[:, -1]).tolist():
             group = np.flatnonzero(steps[:, -1] == horizon)
             request = check_request(horizon, None, self.n_jobs)._replace(levels=levels)
-            table = state.predict(X, state.rows.ids[group], request)
+            table = predict(history, model, X, history.rows.ids[group], request)
             numbers = table.iloc[:, -values.shape[2] :].to_numpy().reshape(len(group), horizon, -1)
             values[group] = np.take_along_axis(numbers, steps[group, :, None] - 1, axis=1)
-        index = state.rows.axis.index(ticks[series].ravel(), keys.names[-1])
+        index = history.rows.axis.index(ticks[series].ravel(), keys.names[-1])
         if keys.nlevels > 1:
             ids = [keys.get_level_values(n).repeat(len(fh)) for n in range(keys.nlevels - 1)]
             index = pd.MultiIndex.from_arrays([*ids, index])
@@ -234,18 +236,18 @@ def _merged(old: pd.DataFrame | None, new: pd.DataFrame | None) -> pd.DataFrame 
     return both.reindex(old.index.union(new.index)).astype(categories)  # a union keeps the freq
 
 
-def _as_of(state: State, last_rows: pd.Index) -> tuple[State, Ints]:
-    """The state without what lies after the cutoffs, which an update may have moved back.
+def _as_of(history: History, last_rows: pd.Index) -> tuple[History, Ints]:
+    """The history without what lies after the cutoffs, which an update may have moved back.
 
-    Also returns where each series of `last_rows` is among those of the state.
+    Also returns where each series of `last_rows` is among those of the history.
     """
-    rows, series = state.rows, np.zeros(1, np.int64)
+    rows, series = history.rows, np.zeros(1, np.int64)
     if last_rows.nlevels > 1:
         series = rows.ids.get_indexer(_labels(last_rows))
     ticks = to_ticks(last_rows.get_level_values(-1), "y")[1][np.argsort(series)]
     if (ticks < rows.ticks[rows.lasts]).any():
-        state = replace(state, rows=rows.until(np.arange(len(series)), ticks))
-    return state, series
+        history = replace(history, rows=rows.until(np.arange(len(series)), ticks))
+    return history, series
 
 
 def _steps_or_times(fh: ForecastingHorizon, cutoff: pd.Index) -> pd.Index:
@@ -263,13 +265,13 @@ def _last_step(fh: ForecastingHorizon, cutoff: pd.Index) -> int:
     return max(len(pd.date_range(cutoff[0], times.max(), freq=cutoff.freq)) - 1, 1)
 
 
-def _locate(state: State, fh: ForecastingHorizon, cutoff: pd.Index) -> tuple[Ints, Ints]:
+def _locate(history: History, fh: ForecastingHorizon, cutoff: pd.Index) -> tuple[Ints, Ints]:
     """The steps and the times that `fh` means, with a row for each series."""
-    rows, wanted = state.rows, _steps_or_times(fh, cutoff)
+    rows, wanted = history.rows, _steps_or_times(fh, cutoff)
 
     def future(horizon: int) -> Ints:
         check_request(horizon, None, None).check_size(len(rows.ids))
-        return state.timeline.future(rows.lasts, horizon)[0]
+        return history.timeline.future(rows.lasts, horizon)[0]
 
     if fh.is_relative and wanted.dtype.kind == "i":
         steps = wanted.to_numpy()
@@ -285,7 +287,7 @@ def _locate(state: State, fh: ForecastingHorizon, cutoff: pd.Index) -> tuple[Int
         place = rows.place(lacking[0], np.setdiff1d(ticks, times[lacking[0]])[0])
         raise ValueError(
             f"fh asks for {place}, which is not among the next {MAX_HORIZON:,} steps of the "
-            f"calendar ({state.trained.calendar}). Ask for such steps, by time or by number."
+            f"calendar ({history.calendar}). Ask for such steps, by time or by number."
         )
     steps = np.nonzero(is_wanted)[1].reshape(len(times), -1) + 1
     return steps, np.tile(ticks, (len(times), 1))

@@ -7,11 +7,12 @@ import pandas as pd
 
 import skly
 from skly.cli.console import say
+from skly.data.history import History
 from skly.data.notices import quoted, some
+from skly.data.options import DataOptions
 from skly.data.steps.timeline import Timeline
 from skly.data.tables import reading
 from skly.data.tables.style import Columns
-from skly.fitted.state import lay_table
 from skly.forecaster import Forecaster
 from skly.io.options import ReadOptions
 from skly.io.table import Table, read_table
@@ -129,8 +130,9 @@ class Dataset:
 
 def lay_out(model: Forecaster, history: pd.DataFrame) -> Timeline:
     """Put the rows on their calendar, as the forecaster does, with no training."""
-    table = reading.parse_table(history, Columns(model.id_col, model.time_col, model.target_col))
-    return lay_table(table, model.absent, model.random_state)[0]
+    columns = Columns(model.id_col, model.time_col, model.target_col)
+    options = DataOptions(columns, model.absent, model.random_state)
+    return History.of(reading.parse_table(history, columns), None, options).timeline
 
 
 def split_ids(ids: pd.Series, names: list[str]) -> pd.DataFrame:

@@ -17,5 +17,7 @@ MAX_CATEGORIES = 32
 MAX_COVARIATE_NUMBERS = 500_000_000
 """Steps times encoded columns that are laid out at once."""
 MAX_TRAINING_SERIES = 10_000
+MAX_TRAINING_VALUES, MOST_VALUES_COUNTED = 2_000_000, 20_000
+"""In all, and of each series: a longer one is mostly learnt from by its latest values."""
 MAX_TRAINING_ROWS = 20_000_000
-"""The training sample stops growing at either size. Every series is forecast all the same."""
+"""The training sample stops growing at any of these. Every series is forecast all the same."""

@@ -6,19 +6,16 @@ from typing import Any
 import numpy as np
 
 from skly.data.arrays import Ints, owner_of, ranges
-from skly.data.calendars import Absent, infer_calendar
-from skly.data.features import Features
+from skly.data.history import History, read_tables
 from skly.data.notices import notify, quoted
+from skly.data.options import DataOptions
 from skly.data.rows import Rows
-from skly.data.steps.checks import notify_of_rows
-from skly.data.steps.sampling import training_sample
 from skly.data.steps.timeline import Timeline
-from skly.data.tables.covariates import Covariates, read_covariates
-from skly.data.tables.reading import parse_table
-from skly.data.tables.style import Columns, ParsedTable
+from skly.data.tables.covariates import Covariates
+from skly.data.tables.style import ParsedTable
 from skly.data.tables.writing import forecast_columns, write_table
-from skly.fitted.state import lay_table
-from skly.fitted.trained import Forecasts, Request, Trained
+from skly.fitted.sequence import train
+from skly.fitted.trained import Forecasts, Request
 from skly.models.settings import Settings
 
 _FITS_PER_ORIGIN = 4  # the most, where series end at different times and so have other cutoffs
@@ -26,23 +23,14 @@ _FITS_PER_ORIGIN = 4  # the most, where series end at different times and so hav
 
 @dataclass(frozen=True)
 class Backtest:
-    columns: Columns
-    absent: Absent
+    options: DataOptions
     settings: Settings
     request: Request
 
     def run(self, data: Any, X: Any, n_origins: int, step: int, refit: bool) -> Any:
-        table = parse_table(data, self.columns)
+        table, given = read_tables(data, X, self.options)
         # The whole table's calendar only checks it and places the cutoffs. Each fit finds its own.
-        whole = lay_table(table, self.absent, self.settings.seed)[0]
-        given = None
-        if X is not None:
-            given = read_covariates(
-                X, self.columns, table.style, table.rows, table.rows.ticks.min()
-            )
-            Features.learn(given, table.rows).with_rows(given).check_history(table.rows, True)
-        notify_of_rows(whole)
-        rows = whole.completed()
+        rows = History.of(table, given, self.options).checked().timeline.completed()
         origins = _choose_origins(rows, self.request, n_origins, step)
         fit_times = _fit_times(rows, origins, n_origins) if refit else _one_fit_time(rows, origins)
         origins = origins[rows.ticks[origins] >= fit_times[0]]
@@ -67,10 +55,8 @@ class Backtest:
         self, table: ParsedTable, given: Covariates | None, time: int, rows: Rows, origins: Ints
     ) -> Forecasts:
         """Train on all that was known at `time`, and forecast from origins at or after it."""
-        sample = training_sample(_until(table.rows, time), self.settings.seed)
-        calendar = infer_calendar(sample, table.freq, self.absent)
-        features = None if given is None else Features.learn(given, sample).with_rows(given)
-        trained = Trained.train(Timeline.lay(sample, calendar), features, self.settings)
+        past = History.of(table._replace(rows=_until(table.rows, time)), given, self.options)
+        model, calendar = train(past, self.settings), past.calendar
 
         owner = owner_of(rows.bounds, origins)
         series, firsts, which = np.unique(owner, return_index=True, return_inverse=True)
@@ -80,7 +66,9 @@ class Backtest:
         alignment = calendar.align(table.rows.until(series, rows.ticks[origins[firsts]]))
         seen = rows.take(series, np.maximum.reduceat(lengths, firsts))
         timeline = Timeline.lay(seen, calendar, alignment)
-        return trained.forecast(timeline, features, seen.bounds[which] + lengths - 1, self.request)
+        return model.forecast(
+            timeline, past.features, seen.bounds[which] + lengths - 1, self.request
+        )
 
 
 def _until(rows: Rows, time: int) -> Rows:

@@ -2,23 +2,22 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from skly._extras import needs_extra
-from skly.data.calendars import Absent
-from skly.data.features import Features
+from skly.data.history import History, find_series, listed
 from skly.data.notices import quoted
+from skly.data.options import DataOptions
 from skly.data.steps.checks import check_timeline
 from skly.data.steps.sampling import hash_sample
 from skly.data.tables.reading import has_no_rows, is_dask, parse_table
-from skly.data.tables.style import Columns, TableStyle
+from skly.data.tables.style import Columns
 from skly.data.tables.writing import forecast_columns, write_table
-from skly.fitted.state import State, find_series, listed
+from skly.fitted import sequence
 from skly.fitted.trained import Request, Trained
-from skly.models.settings import Settings
 
 with needs_extra("dask", "Forecasting a Dask DataFrame"):
     import dask
@@ -27,57 +26,49 @@ with needs_extra("dask", "Forecasting a Dask DataFrame"):
 _FAN_IN = 16  # partitions whose candidates for the sample are merged at once
 
 
-class Learned(NamedTuple):
-    """What a worker needs besides its rows. It holds nothing per series."""
-
-    columns: Columns
-    style: TableStyle
-    trained: Trained
-    features: Features | None
-
-
 @dataclass(frozen=True)
-class Distributed:
-    """A forecaster's state while its history stays in lazy tables."""
+class DaskHistory:
+    """A history that stays in lazy tables. Only the training sample is in memory."""
 
-    sample: State
+    sample: History
     tables: tuple[Any, ...]
     """The table of `fit`, then that of each update."""
     covariates: tuple[Any, ...]
 
     @classmethod
-    def fit(cls, data: Any, X: Any, columns: Columns, absent: Absent, settings: Settings) -> Self:
+    def read(cls, data: Any, X: Any, options: DataOptions) -> Self:
+        columns = options.columns
         table = _long_table(data, columns)
-        drawn = _draw_ids(table[columns.id], settings.seed)
+        drawn = _draw_ids(table[columns.id], options.seed)
         covariates = () if X is None else (_with_key_columns(X, columns),)
         parts = dask.compute(*(_rows_of(each, columns, drawn) for each in (table, *covariates)))
-        sample = State.fit(parts[0], parts[-1] if covariates else None, columns, absent, settings)
+        sample = History.read(parts[0], parts[-1] if covariates else None, options)
         # Each partition would have other categories.
         sample = replace(sample, style=replace(sample.style, has_categorical_ids=False))
         return cls(sample, (table,), covariates)
 
     def updated(self, data: Any, X: Any) -> Self:
-        new = () if has_no_rows(data) else (_long_table(data, self.sample.columns),)
+        new = () if has_no_rows(data) else (_long_table(data, self.sample.options.columns),)
         return replace(self, tables=(*self.tables, *new), covariates=self._covariates_with(X))
 
-    def predict(self, X: Any, ids: Any, request: Request) -> Any:
-        sample, columns = self.sample, self.sample.columns
+    def predict(self, model: Trained, X: Any, ids: Any, request: Request) -> Any:
+        sample, columns = self.sample, self.sample.options.columns
         inputs = [*self.tables, *self._covariates_with(X)]
         if ids is not None:
             wanted = listed(ids)
             self._check_ids(wanted)
             inputs = [_rows_of(each, columns, wanted) for each in inputs]
         features = sample.features and replace(sample.features, tables=())
-        learned = Learned(columns, sample.style, sample.trained, features)
+        blank = replace(sample, rows=sample.rows.take(np.arange(0)), features=features)
         meta = self._no_forecasts(request)
-        task = dask.delayed(_Task(learned, request, len(self.tables), meta), traverse=False)
+        task = dask.delayed(_Task(blank, model, request, len(self.tables), meta), traverse=False)
         return dd.map_partitions(
             _run, *_gather(inputs, columns), task, meta=meta, align_dataframes=False
         ).clear_divisions()
 
     def _check_ids(self, wanted: pd.Index) -> None:
         """Read the tables' ids now, since no partition can tell that a name is in none."""
-        columns = self.sample.columns
+        columns = self.sample.options.columns
         named = (_rows_of(table[[columns.id]], columns, wanted) for table in self.tables)
         found = pd.concat(dask.compute(*(table.drop_duplicates() for table in named)))
         find_series(self.sample.rows.ids.append(pd.Index(found[columns.id])).unique(), wanted)
@@ -86,7 +77,7 @@ class Distributed:
         if X is None:
             return self.covariates
         self.sample.require_features()
-        return (*self.covariates, _with_key_columns(X, self.sample.columns))
+        return (*self.covariates, _with_key_columns(X, self.sample.options.columns))
 
     def _no_forecasts(self, request: Request) -> pd.DataFrame:
         rows, nothing = self.sample.rows, np.empty((0, 1, 2 * len(request.levels)))
@@ -99,24 +90,27 @@ class Distributed:
 class _Task:
     """Forecast the series of one partition, exactly as a single process would."""
 
-    learned: Learned
+    blank: History
+    """All that a history has besides its rows."""
+    model: Trained
     request: Request
     n_tables: int
     meta: pd.DataFrame
 
     def run(self, parts: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
-        columns, style, trained, features = self.learned
+        columns = self.blank.options.columns
         tables = [parse_table(part, columns).rows for part in parts[: self.n_tables] if len(part)]
         if not tables:
             return self.meta
         rows = tables[0]
         for newer in tables[1:]:
             rows = rows.merged(newer)[0]
-        state = State(columns, style, trained, rows, features)
+        history = replace(self.blank, rows=rows)
         for X in parts[self.n_tables :]:
-            state = state.with_covariates(X) if len(X) else state
-        check_timeline(state.timeline)
-        return state.predict(None, None, self.request).astype(self.meta.dtypes)
+            history = history.with_covariates(X) if len(X) else history
+        check_timeline(history.timeline)
+        forecasts = sequence.predict(history, self.model, None, None, self.request)
+        return forecasts.astype(self.meta.dtypes)
 
 
 def _run(*arguments: Any) -> pd.DataFrame:

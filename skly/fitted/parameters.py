@@ -9,6 +9,8 @@ from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 
 from skly.data.limits import MAX_HORIZON, MAX_LAGS, MAX_LEVELS, MAX_SEASON
+from skly.data.options import DataOptions
+from skly.data.tables.style import Columns
 from skly.fitted.trained import Request
 from skly.models.settings import Settings
 
@@ -21,7 +23,6 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
             f"regressor={regressor!r} is not a scikit-learn regressor. Pass one, such as "
             "Ridge(), or None for the built-in ensemble."
         )
-    check_choice("absent", params["absent"], ("missing", "zero", "closed"))
     return Settings(
         horizon=check_count("horizon", params["horizon"], MAX_HORIZON),
         seasons=_check_seasons(params["season"]),
@@ -33,6 +34,12 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
         n_jobs=_check_jobs(params["n_jobs"]),
         verbose=bool(params["verbose"]),
     )
+
+
+def check_data_options(params: Mapping[str, Any], seed: int) -> DataOptions:
+    check_choice("absent", params["absent"], ("missing", "zero", "closed"))
+    columns = Columns(params["id_col"], params["time_col"], params["target_col"])
+    return DataOptions(columns, params["absent"], seed)
 
 
 def check_request(horizon: Any, level: Any, n_jobs: Any) -> Request:

@@ -7,27 +7,24 @@ import numpy as np
 
 from skly.data.arrays import Ints, Mask, owner_of
 from skly.data.axis import DAY
-from skly.data.calendars import Absent
+from skly.data.history import History
+from skly.data.options import DataOptions
 from skly.data.rows import Rows
-from skly.data.steps.checks import notify_of_rows
 from skly.data.steps.timeline import Timeline
 from skly.data.tables.filling import write_filled
 from skly.data.tables.reading import read_keys, read_rows
-from skly.data.tables.style import Columns
-from skly.fitted.state import lay_table
 from skly.imputation import fill_panel
 from skly.models.settings import Settings
 
 
-def fill_table(data: Any, columns: Columns, absent: Absent, settings: Settings) -> Any:
-    keys = read_keys(data, columns)
-    table = read_rows(keys, columns)
-    filled = _filled_rows(lay_table(table, absent, settings.seed)[0], settings)
+def fill_table(data: Any, options: DataOptions, settings: Settings) -> Any:
+    keys = read_keys(data, options.columns)
+    table = read_rows(keys, options.columns)
+    filled = _filled_rows(History.of(table, None, options).checked().timeline, settings)
     return write_filled(data, keys, table.rows, filled)
 
 
 def _filled_rows(given: Timeline, settings: Settings) -> Rows:
-    notify_of_rows(given)
     rows = given.completed()
     timeline = given if rows is given.rows else Timeline.lay(rows, given.calendar, given.alignment)
     gaps = _gap_rows(timeline)

@@ -9,7 +9,8 @@ from importlib import import_module
 from sklearn.base import BaseEstimator
 
 _HOMES = (
-    "skly.fitted.state",
+    "skly.data.history",
+    "skly.data.options",
     "skly.data.rows",
     "skly.data.axis",
     "skly.data.features",

@@ -12,8 +12,10 @@ import numpy as np
 
 from skly import __version__
 from skly._atomic import atomic_write
+from skly.data.history import History
+from skly.data.steps.checks import check_stored, check_timeline
 from skly.fitted.parameters import check_settings
-from skly.fitted.state import State
+from skly.fitted.trained import Trained
 from skly.persistence.codec import Decoder, Encoder
 from skly.persistence.regressors import check_archive
 
@@ -26,11 +28,13 @@ _BLOCK = 1 << 20
 Loaded = TypeVar("Loaded")
 
 
-def write_model(path: str | os.PathLike[str], params: dict[str, Any], state: State) -> None:
+def write_model(
+    path: str | os.PathLike[str], params: dict[str, Any], history: History, trained: Trained
+) -> None:
     if isinstance(params["random_state"], np.random.RandomState | np.random.Generator):
         params = {**params, "random_state": None}
     encoder = Encoder()
-    model = json.dumps(encoder.encode({"params": params, "state": state}))
+    model = json.dumps(encoder.encode({"params": params, "history": history, "model": trained}))
     header = json.dumps({"format": _FORMAT, "version": FORMAT_VERSION, "skly": __version__})
     with atomic_write(path) as temporary, temporary.open("wb+") as file:
         with zipfile.ZipFile(file, "w") as archive:
@@ -41,7 +45,7 @@ def write_model(path: str | os.PathLike[str], params: dict[str, Any], state: Sta
 
 
 def read_model(
-    path: str | os.PathLike[str], build: Callable[[dict[str, Any], State], Loaded]
+    path: str | os.PathLike[str], build: Callable[[dict[str, Any], History, Trained], Loaded]
 ) -> Loaded:
     """Read a file, and hand its parameters and state to `build`."""
     with Path(path).open("rb") as file:
@@ -50,8 +54,9 @@ def read_model(
             with zipfile.ZipFile(file) as archive:
                 content = Decoder(archive.read).decode(json.loads(archive.read(_MODEL)))
             check_settings(content["params"])
-            content["state"].check()
-            return build(content["params"], content["state"])
+            check_stored(content["history"].rows)
+            check_timeline(content["history"].timeline)
+            return build(content["params"], content["history"], content["model"])
         except ImportError as error:
             raise ImportError(f"Cannot load {path}. {error}") from error
         except Exception as error:  # whatever a forged file provokes, the user hears which file

@@ -23,9 +23,9 @@ def forecaster(quick, table):
 
 
 def test_new_rows_move_the_forecast_without_training(forecaster, table):
-    model, new = forecaster._state.trained.model, table[table["ds"] >= "2024-03-01"]
+    model, new = forecaster._model, table[table["ds"] >= "2024-03-01"]
     once = forecaster.update(new).predict()
-    assert forecaster._state.trained.model is model
+    assert forecaster._model is model
     assert once["ds"].min() == pd.Timestamp("2024-03-21")
     np.testing.assert_allclose(once["forecast"][:5], table["y"][73:78], atol=2.5)
     assert_frame_equal(

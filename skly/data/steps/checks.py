@@ -4,6 +4,7 @@ import numpy as np
 
 from skly.data.arrays import Ints, Mask, owner_of
 from skly.data.notices import notify, quoted, some
+from skly.data.rows import Rows
 from skly.data.steps.timeline import RESAMPLE, Timeline, far_row_error
 
 _LEAST_REGULAR_SHARE = 0.4  # of the gaps between rows that are exactly one step
@@ -14,6 +15,14 @@ _ON_PURPOSE = (
 _SHORT = 4  # known values
 _LONG = 30  # rows
 _FAR, _VERY_FAR = 10, 100  # times the span of the other rows
+
+
+def check_stored(rows: Rows) -> None:
+    """Refuse loaded rows that contradict themselves."""
+    sizes = (len(rows.ids) + 1, 0, len(rows), (len(rows),))
+    found = (len(rows.bounds), rows.bounds[0], rows.bounds[-1], rows.values.shape)
+    if found != sizes or (rows.lengths < 1).any():
+        raise ValueError("its series and its rows do not agree")
 
 
 def check_timeline(timeline: Timeline) -> None:

@@ -19,12 +19,20 @@ def hash_ids(ids: pd.Index, seed: int) -> Ints:
 def hash_sample(ids: pd.Index, lengths: Ints, seed: int) -> Ints:
     """The positions of the series that are drawn, rising."""
     order = np.argsort(hash_ids(ids, seed), kind="stable")[: limits.MAX_TRAINING_SERIES]
-    rows_before = np.cumsum(lengths[order]) - lengths[order]
-    return np.sort(order[rows_before < limits.MAX_TRAINING_ROWS])
+    lengths = lengths[order]
+    counted = np.minimum(lengths, limits.MOST_VALUES_COUNTED)
+    has_room = np.cumsum(counted) <= limits.MAX_TRAINING_VALUES
+    return np.sort(order[has_room & (np.cumsum(lengths) - lengths < limits.MAX_TRAINING_ROWS)])
 
 
 def training_sample(rows: Rows, seed: int) -> Rows:
-    if len(rows.ids) <= limits.MAX_TRAINING_SERIES and len(rows) <= limits.MAX_TRAINING_ROWS:
+    if len(rows.ids) <= limits.MAX_TRAINING_SERIES and len(rows) <= limits.MAX_TRAINING_VALUES:
         return rows
     drawn = hash_sample(rows.ids, rows.lengths, seed)
     return rows if len(drawn) == len(rows.ids) else rows.take(drawn)
+
+
+def calendar_evidence(rows: Rows, sample: Rows) -> Rows:
+    """All rows where that is affordable, so that one shop's Sundays are not taken for closed."""
+    is_small = len(rows.ids) <= limits.MAX_TRAINING_SERIES and len(rows) <= limits.MAX_TRAINING_ROWS
+    return rows if is_small else sample

@@ -1,4 +1,4 @@
-"""A fitted forecaster's knowledge. It never changes: fit and update each make a new one."""
+"""The stored history: the user's rows and covariate rows, with the calendar that they keep."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Ints
-from skly.data.calendars import Absent, infer_calendar, with_clock_of
+from skly.data.calendars import Calendar, infer_calendar, with_clock_of
 from skly.data.features import Features
 from skly.data.notices import notify, quoted, some
+from skly.data.options import DataOptions
 from skly.data.rows import Rows
 from skly.data.steps.checks import (
     check_regular,
@@ -18,25 +19,11 @@ from skly.data.steps.checks import (
     notify_of_rows,
     notify_of_short_series,
 )
-from skly.data.steps.sampling import training_sample
+from skly.data.steps.sampling import calendar_evidence, training_sample
 from skly.data.steps.timeline import Timeline
-from skly.data.tables.covariates import read_covariates
+from skly.data.tables.covariates import Covariates, read_covariates
 from skly.data.tables.reading import has_no_rows, parse_table
-from skly.data.tables.style import Columns, ParsedTable, TableStyle
-from skly.data.tables.writing import forecast_columns, write_table
-from skly.fitted.trained import Request, Trained
-from skly.models.settings import Settings
-
-
-def lay_table(table: ParsedTable, absent: Absent, seed: int) -> tuple[Timeline, Timeline]:
-    """Find a table's calendar and check its rows. Return all series, and those to train on."""
-    sample = training_sample(table.rows, seed)
-    calendar = infer_calendar(sample, table.freq, absent)
-    whole = Timeline.lay(table.rows, calendar)
-    training = whole if sample is table.rows else Timeline.lay(sample, calendar)
-    check_regular(training)
-    check_timeline(whole)
-    return whole, training
+from skly.data.tables.style import ParsedTable, TableStyle
 
 
 def listed(ids: Any) -> pd.Index:
@@ -55,80 +42,90 @@ def find_series(known: pd.Index, wanted: pd.Index) -> Ints:
     return np.unique(series)
 
 
+def read_tables(y: Any, X: Any, options: DataOptions) -> tuple[ParsedTable, Covariates | None]:
+    """The rows of the series and of their covariates."""
+    table = parse_table(y, options.columns)
+    if X is None:
+        return table, None
+    first_tick = table.rows.ticks.min()
+    return table, read_covariates(X, options.columns, table.style, table.rows, first_tick)
+
+
 @dataclass(frozen=True)
-class State:
-    columns: Columns
+class History:
+    """All that a forecaster keeps of the user's data. An update makes a new one."""
+
+    options: DataOptions
     style: TableStyle
-    trained: Trained
     rows: Rows
+    calendar: Calendar
     features: Features | None
 
     @classmethod
-    def fit(cls, data: Any, X: Any, columns: Columns, absent: Absent, settings: Settings) -> Self:
-        table = parse_table(data, columns)
-        whole, training = lay_table(table, absent, settings.seed)
-        features = None
-        if X is not None:
-            given = read_covariates(X, columns, table.style, table.rows, table.rows.ticks.min())
-            features = Features.learn(given, training.rows).with_rows(given)
-            features.check_history(table.rows, is_new=True)
-        notify_of_rows(whole)
-        notify_of_short_series(whole)
-        trained = Trained.train(training, features, settings)
-        return cls(columns, table.style, trained, table.rows, features)._with_timeline(whole)
+    def read(cls, y: Any, X: Any, options: DataOptions) -> Self:
+        """From the arguments of `fit`, with every check and notice."""
+        history = cls.of(*read_tables(y, X, options), options).checked()
+        notify_of_short_series(history.timeline)
+        return history
+
+    @classmethod
+    def of(cls, table: ParsedTable, given: Covariates | None, options: DataOptions) -> Self:
+        """Find the calendar and the covariates' encoding, from these rows alone."""
+        sample = training_sample(table.rows, options.seed)
+        evidence = calendar_evidence(table.rows, sample)
+        calendar = infer_calendar(evidence, table.freq, options.absent)
+        features = None if given is None else Features.learn(given, sample).with_rows(given)
+        history = cls(options, table.style, table.rows, calendar, features)
+        vars(history)["_sample"] = sample
+        return history
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline.lay(self.rows, self.trained.calendar)
+        return Timeline.lay(self.rows, self.calendar)
 
-    def check(self) -> None:
-        """Refuse a loaded state whose rows contradict themselves."""
-        rows = self.rows
-        sizes = (len(rows.ids) + 1, 0, len(rows), (len(rows),))
-        found = (len(rows.bounds), rows.bounds[0], rows.bounds[-1], rows.values.shape)
-        if found != sizes or (rows.lengths < 1).any():
-            raise ValueError("its series and its rows do not agree")
+    @property
+    def training_timeline(self) -> Timeline:
+        """The series that a model learns from."""
+        sample = self._sample
+        return self.timeline if sample is self.rows else Timeline.lay(sample, self.calendar)
+
+    @cached_property
+    def _sample(self) -> Rows:
+        return training_sample(self.rows, self.options.seed)
+
+    def checked(self) -> Self:
+        """Refuse rows that keep no calendar, and tell of those that are absent or not used."""
+        check_regular(self.timeline)
         check_timeline(self.timeline)
+        if self.features is not None:
+            self.features.check_history(self.rows, is_new=True)
+        notify_of_rows(self.timeline)
+        return self
 
-    def predict(self, X: Any, ids: Any, request: Request) -> Any:
-        rows, features = self.rows, self.features
-        series = np.arange(len(rows.ids)) if ids is None else find_series(rows.ids, listed(ids))
-        origins = rows.lasts[series]
-        request.check_size(len(origins))
-        if X is not None:
-            features = self._features_with(X, self._next_tick())
-        if features is not None:
-            ticks = self.timeline.future(origins, request.horizon)[0].ravel()
-            owner = np.repeat(series, request.horizon)
-            features.require(features.look_up(rows.ids, owner, ticks), rows, owner, ticks)
-        ticks, point, bounds = self.trained.forecast(self.timeline, features, origins, request)
-        names = rows.ids if ids is None else rows.ids[series]
-        columns = forecast_columns(point, bounds, request.levels)
-        return write_table(self.style, rows.axis, names, ticks, columns)
+    def series_of(self, ids: Any) -> Ints:
+        """The positions of the series that `ids` names, or of all."""
+        known = self.rows.ids
+        return np.arange(len(known)) if ids is None else find_series(known, listed(ids))
 
-    def updated(self, data: Any, X: Any) -> Self:
-        if has_no_rows(data):
+    def updated(self, y: Any, X: Any) -> Self:
+        if has_no_rows(y):
             return self if X is None else self.with_covariates(X)
-        new = self._own_rows(parse_table(data, self.columns))
+        new = self._own_rows(parse_table(y, self.options.columns))
         rows, changed = self.rows.merged(new)
-        trained = replace(self.trained, calendar=with_clock_of(rows, self.trained.calendar))
-        timeline = Timeline.lay(rows, trained.calendar)
-        check_timeline(timeline)
         features = self.features if X is None else self._features_with(X, int(new.ticks.min()))
+        calendar = with_clock_of(rows, self.calendar)
+        history = replace(self, rows=rows, calendar=calendar, features=features)
+        check_timeline(history.timeline)
 
         what = "value replaces an earlier one|values replace earlier ones"
         notify(len(changed), what, rows.places(changed), "The newer value holds.")
         since = np.full(len(rows.ids), np.iinfo(np.int64).min)
         since[rows.ids.get_indexer(self.rows.ids)] = self.rows.ticks[self.rows.lasts]
-        notify_of_rows(timeline, since)
-        notify_of_short_series(timeline, ~rows.ids.isin(self.rows.ids))
+        notify_of_rows(history.timeline, since)
+        notify_of_short_series(history.timeline, ~rows.ids.isin(self.rows.ids))
         if features is not None:
             features.check_history(new, is_new=False)
-        return replace(self, trained=trained, rows=rows, features=features)._with_timeline(timeline)
-
-    def _with_timeline(self, timeline: Timeline) -> Self:
-        vars(self)["timeline"] = timeline
-        return self
+        return history
 
     def require_features(self) -> Features:
         if self.features is None:
@@ -137,11 +134,15 @@ class State:
 
     def _features_with(self, X: Any, first_tick: int | None) -> Features:
         features = self.require_features()
-        given = read_covariates(X, self.columns, self.style, self.rows, first_tick, features.names)
+        given = read_covariates(
+            X, self.options.columns, self.style, self.rows, first_tick, features.names
+        )
         return features.with_rows(given, announce=True)
 
     def with_covariates(self, X: Any) -> Self:
-        return replace(self, features=self._features_with(X, self._next_tick()))
+        history = replace(self, features=self._features_with(X, self._next_tick()))
+        vars(history)["timeline"] = self.timeline
+        return history
 
     def _next_tick(self) -> int | None:
         """Where rows without times of their own continue, if the series have no dates."""

@@ -1,0 +1,13 @@
+"""The forecaster's parameters that say how a table becomes a history."""
+
+from typing import NamedTuple
+
+from skly.data.calendars import Absent
+from skly.data.tables.style import Columns
+
+
+class DataOptions(NamedTuple):
+    columns: Columns
+    absent: Absent
+    seed: int
+    """It chooses the training sample."""

@@ -1,0 +1,34 @@
+"""The one sequence of every fit and forecast, which backtests, Dask and sktime share.
+
+Down: table, `History`, `Timeline`, `Panel`, model. Up: quantiles, table.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from skly.data.history import History
+from skly.data.tables.writing import forecast_columns, write_table
+from skly.fitted.trained import Request, Trained
+from skly.models.settings import Settings
+
+
+def train(history: History, settings: Settings) -> Trained:
+    return Trained.train(history.training_timeline, history.features, settings)
+
+
+def predict(history: History, model: Trained, X: Any, ids: Any, request: Request) -> Any:
+    """Forecast from the last row of each series, as a table in the user's style."""
+    rows, series = history.rows, history.series_of(ids)
+    origins = rows.lasts[series]
+    request.check_size(len(origins))
+    if X is not None:
+        history = history.with_covariates(X)
+    if (features := history.features) is not None:
+        ticks = history.timeline.future(origins, request.horizon)[0].ravel()
+        owner = np.repeat(series, request.horizon)
+        features.require(features.look_up(rows.ids, owner, ticks), rows, owner, ticks)
+    ticks, point, bounds = model.forecast(history.timeline, features, origins, request)
+    names = rows.ids if ids is None else rows.ids[series]
+    columns = forecast_columns(point, bounds, request.levels)
+    return write_table(history.style, rows.axis, names, ticks, columns)
