@@ -14,8 +14,8 @@ from reporting import print_table
 from suites import monthly_series
 from timing import duration, installed, race, ratio, versus
 
-from skly.io.options import ReadOptions
-from skly.io.table import read_table
+from skly.io.reader.options import ReadOptions
+from skly.io.reader.table import read_table
 
 SKLY = str(Path(sysconfig.get_path("scripts")) / "skly")
 REFERENCE = "import sklearn.neural_network, pandas"

@@ -14,8 +14,8 @@ from skly.data.steps.timeline import Timeline
 from skly.data.tables import reading
 from skly.data.tables.style import Columns
 from skly.forecaster import Forecaster
-from skly.io.options import ReadOptions
-from skly.io.table import Table, read_table
+from skly.io.reader.options import ReadOptions
+from skly.io.reader.table import Table, read_table
 
 # The forecaster takes one id, so the parts of ours are joined by a sign that nobody types.
 JOIN = " \N{DIVISION SLASH} "

@@ -9,8 +9,8 @@ import pandas as pd
 from skly.cli.console import progress, say
 from skly.cli.dataset import Dataset, lay_out, split_ids
 from skly.cli.writing import write_result
-from skly.io.column import Column
-from skly.io.table import Table
+from skly.io.reader.column import Column
+from skly.io.reader.table import Table
 
 _ROW = "\N{NUMERO SIGN} in the file"
 

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from skly.data.axis import to_ticks
-from skly.io.column import Column, is_missing, mostly
-from skly.io.numbers import holds_numbers
-from skly.io.roles import comes_with_price
-from skly.io.stamps import holds_dates
-from skly.io.table import Table
+from skly.io.reader.column import Column, is_missing, mostly
+from skly.io.reader.numbers import holds_numbers
+from skly.io.reader.roles import comes_with_price
+from skly.io.reader.stamps import holds_dates
+from skly.io.reader.table import Table
 
 
 class Future(NamedTuple):

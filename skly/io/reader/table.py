@@ -4,18 +4,18 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from skly.io import roles
-from skly.io.cells import read_grid
-from skly.io.clocks import in_zone
-from skly.io.column import Column
-from skly.io.crosstab import VALUE, unpivot
-from skly.io.ids import find_id_columns, find_undated_id, read_ids
-from skly.io.jitter import without_jitter
-from skly.io.layout import find_columns
-from skly.io.numbers import holds_numbers, read_numbers
-from skly.io.options import ReadOptions
-from skly.io.time_columns import find_order, find_time_columns
-from skly.io.times import read_times
+from skly.io.reader import roles
+from skly.io.reader.cells import read_grid
+from skly.io.reader.clocks import in_zone
+from skly.io.reader.column import Column
+from skly.io.reader.crosstab import VALUE, unpivot
+from skly.io.reader.ids import find_id_columns, find_undated_id, read_ids
+from skly.io.reader.jitter import without_jitter
+from skly.io.reader.layout import find_columns
+from skly.io.reader.numbers import holds_numbers, read_numbers
+from skly.io.reader.options import ReadOptions
+from skly.io.reader.time_columns import find_order, find_time_columns
+from skly.io.reader.times import read_times
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ import pandas as pd
 
 from skly.data.arrays import Ints
 from skly.data.notices import notify, quoted
-from skly.io import vocabulary
-from skly.io.column import Column
-from skly.io.numbers import holds_numbers, holds_whole_numbers
+from skly.io.reader import vocabulary
+from skly.io.reader.column import Column
+from skly.io.reader.numbers import holds_numbers, holds_whole_numbers
 
 
 def read_ids(columns: list[Column], rows: pd.Index) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from skly.data.notices import notify
-from skly.io.column import mostly
+from skly.io.reader.column import mostly
 
 _STEPS = pd.to_timedelta(
     [f"{count}{unit}" for unit in ("s", "min") for count in (1, 2, 5, 10, 15, 20, 30)]

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from skly.data.notices import notify, quoted
-from skly.io import vocabulary
-from skly.io.cells import Grid
-from skly.io.column import Column, is_missing, mostly
-from skly.io.dates import MARKED_YEAR, YEAR, are_month_names
-from skly.io.layout import without_footer
-from skly.io.numbers import holds_numbers
-from skly.io.stamps import are_dates, holds_dates
+from skly.io.reader import vocabulary
+from skly.io.reader.cells import Grid
+from skly.io.reader.column import Column, is_missing, mostly
+from skly.io.reader.dates import MARKED_YEAR, YEAR, are_month_names
+from skly.io.reader.layout import without_footer
+from skly.io.reader.numbers import holds_numbers
+from skly.io.reader.stamps import are_dates, holds_dates
 
 VALUE = "value"
 _FEWEST_TIMES = 4

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pandas as pd
 
 from skly.data.notices import notify
-from skly.io import vocabulary
-from skly.io.column import Column, is_missing, mostly
-from skly.io.dates import MARKED_YEAR
-from skly.io.numbers import holds_plain_numbers, holds_whole_numbers
-from skly.io.stamps import holds_dates, read_stamps
+from skly.io.reader import vocabulary
+from skly.io.reader.column import Column, is_missing, mostly
+from skly.io.reader.dates import MARKED_YEAR
+from skly.io.reader.numbers import holds_plain_numbers, holds_whole_numbers
+from skly.io.reader.stamps import holds_dates, read_stamps
 
 _COMPACT_CLOCK = r"(?:[01]\d|2[0-4])(?:[0-5]\d){0,2}"
 _COMPACT_DATE = rf"(?:19|20)\d\d(?:0[1-9]|1[012])(?:[0-3]\d(?:{_COMPACT_CLOCK})?)?"

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pandas as pd
 
-from skly.io.clocks import read_clocks, split_stamps
-from skly.io.column import Column, mostly
-from skly.io.dates import date_readings
-from skly.io.numbers import holds_plain_numbers
+from skly.io.reader.clocks import read_clocks, split_stamps
+from skly.io.reader.column import Column, mostly
+from skly.io.reader.dates import date_readings
+from skly.io.reader.numbers import holds_plain_numbers
 
 _ISO_OFFSET = r"(?:Z|[+-]\d\d:\d\d)"
 _PLAIN_ISO = rf"\d{{4}}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*{_ISO_OFFSET}?)?"

@@ -7,8 +7,8 @@ from functools import cache
 
 import pandas as pd
 
-from skly.io import vocabulary
-from skly.io.column import mostly
+from skly.io.reader import vocabulary
+from skly.io.reader.column import mostly
 
 YEAR = r"(?:1[6-9]|2[01])\d\d"
 MARKED_YEAR = rf"^(?:FY ?)?({YEAR})(?: ?\*+| ?\(\w\)| \[.*\])?$"

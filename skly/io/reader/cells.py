@@ -16,8 +16,8 @@ import charset_normalizer
 import pandas as pd
 
 from skly._extras import needs_extra
-from skly.io.column import MISSING
-from skly.io.options import ReadOptions
+from skly.io.reader.column import MISSING
+from skly.io.reader.options import ReadOptions
 
 TOP_ROWS = 200
 """The layout is judged from this many rows."""

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from skly.data.notices import notify
-from skly.io import vocabulary
-from skly.io.cells import TOP_ROWS, Grid
-from skly.io.column import Column, is_missing, mostly
-from skly.io.numbers import are_surely_floats
-from skly.io.options import ReadOptions
-from skly.io.stamps import are_dates, holds_dates
+from skly.io.reader import vocabulary
+from skly.io.reader.cells import TOP_ROWS, Grid
+from skly.io.reader.column import Column, is_missing, mostly
+from skly.io.reader.numbers import are_surely_floats
+from skly.io.reader.options import ReadOptions
+from skly.io.reader.stamps import are_dates, holds_dates
 
 _STARTS_WITH_DIGIT = r"\W*\d"
 _NUMBER = re.compile(r"\W*\d[\d.,' ]*\D*")

@@ -6,9 +6,9 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from skly.data.notices import notify, quoted
-from skly.io import vocabulary
-from skly.io.column import Column, is_missing, mostly
-from skly.io.numbers import holds_numbers, holds_whole_numbers
+from skly.io.reader import vocabulary
+from skly.io.reader.column import Column, is_missing, mostly
+from skly.io.reader.numbers import holds_numbers, holds_whole_numbers
 
 
 def pick(columns: list[Column], names: tuple[str, ...], option: str) -> list[Column]:

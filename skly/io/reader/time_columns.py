@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from skly.io import vocabulary
-from skly.io.clocks import read_clocks, split_stamps
-from skly.io.column import Column, mostly
-from skly.io.dates import MARKED_YEAR, YEAR, are_month_names, date_readings
-from skly.io.numbers import holds_numbers, holds_plain_numbers, holds_whole_numbers
-from skly.io.stamps import holds_clocks, holds_dates
-from skly.io.times import MIDNIGHT, counted_time, holds_hours, is_compact, without_marks
+from skly.io.reader import vocabulary
+from skly.io.reader.clocks import read_clocks, split_stamps
+from skly.io.reader.column import Column, mostly
+from skly.io.reader.dates import MARKED_YEAR, YEAR, are_month_names, date_readings
+from skly.io.reader.numbers import holds_numbers, holds_plain_numbers, holds_whole_numbers
+from skly.io.reader.stamps import holds_clocks, holds_dates
+from skly.io.reader.times import MIDNIGHT, counted_time, holds_hours, is_compact, without_marks
 
 
 def find_time_columns(columns: list[Column], has_target: bool) -> list[Column]:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from skly.data.notices import notify
-from skly.io.cells import NO_SEPARATOR
-from skly.io.column import MISSING, Column, is_missing, mostly
+from skly.io.reader.cells import NO_SEPARATOR
+from skly.io.reader.column import MISSING, Column, is_missing, mostly
 
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUP_MARKS = " '\N{RIGHT SINGLE QUOTATION MARK}_"

@@ -8,8 +8,8 @@ import pyarrow.parquet
 import pytest
 
 from skly import DataNotice
-from skly.io.options import ReadOptions
-from skly.io.table import read_table
+from skly.io.reader.options import ReadOptions
+from skly.io.reader.table import read_table
 
 DAYS = pd.date_range("2024-01-20", periods=24)
 VALUES = [990.25 + 3.5 * step for step in range(24)]

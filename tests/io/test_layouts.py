@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from skly import DataNotice
-from skly.io.options import ReadOptions
-from skly.io.table import read_table
+from skly.io.reader.options import ReadOptions
+from skly.io.reader.table import read_table
 
 VALUES = (np.arange(36) * 7 % 11 + 100.5).tolist()
 DAYS = pd.date_range("2024-01-20", periods=36)
