@@ -15,9 +15,9 @@ from skly.data.options import DataOptions
 from skly.data.tables.reading import is_dask
 from skly.evaluation.backtest import Backtest
 from skly.fitted import sequence
-from skly.fitted.parameters import check_count, check_data_options, check_request, check_settings
-from skly.fitted.trained import Trained
-from skly.models.settings import Settings
+from skly.fitted.model import FittedModel
+from skly.fitted.parameters import check_data_options, check_request, check_settings
+from skly.models.settings import Settings, check_count
 
 if TYPE_CHECKING:
     from skly.fitted.distributed import DaskHistory
@@ -33,8 +33,10 @@ class Forecaster(BaseEstimator):
     ----------
     horizon : int, default=1
         How many steps ahead to learn and, by default, to forecast.
+    model : model, default=None
+        One of `skly.models`, or any that follows `skly.models.Model`. None is the default ensemble.
     regressor : scikit-learn regressor, default=None
-        What learns from the lags. None runs the built-in ensemble.
+        Learns from the lags, in place of a `model`: see `skly.models.Reduction`.
     season : int, sequence of int or "auto", default="auto"
         The periods in steps, or 1 for none. "auto" reads them from the calendar, or from the
         values where there are no dates.
@@ -44,7 +46,8 @@ class Forecaster(BaseEstimator):
         Forecast all steps at once, or feed one-step forecasts back. "auto" takes whichever did
         better on the data's recent past.
     point : {"auto", "median", "mean"}, default="auto"
-        What the forecast aims at. "auto" is the median, but the mean for intermittent series.
+        What the forecast aims at. "auto" is the median, but the mean for a table in which a
+        tenth of the series or more are intermittent.
     absent : {"auto", "missing", "zero", "closed"}, default="auto"
         What a step without a row means. "auto" is a missing value, but a closed day on a
         trading calendar.
@@ -59,12 +62,16 @@ class Forecaster(BaseEstimator):
 
     Attributes
     ----------
+    model_ : model
+        The fitted model.
+    point_ : str
+        "median" or "mean": what ``forecast`` is, for every series.
     calendar_ : Calendar
         The times that are steps; ``str`` describes them in words.
     season_ : tuple of int
         The periods in use, empty for none.
     n_lags_ : int
-        The number of lags in use.
+        The longest window of lags in use; without any, the length of the longest series.
     strategy_ : str
         "direct" or "recursive".
     ids_ : pandas.Index
@@ -89,6 +96,7 @@ class Forecaster(BaseEstimator):
         self,
         horizon: int = 1,
         *,
+        model: Any = None,
         regressor: Any = None,
         season: int | Sequence[int] | str = "auto",
         n_lags: int | str = "auto",
@@ -103,6 +111,7 @@ class Forecaster(BaseEstimator):
         verbose: bool = False,
     ) -> None:
         self.horizon = horizon
+        self.model = model
         self.regressor = regressor
         self.season = season
         self.n_lags = n_lags
@@ -257,16 +266,16 @@ class Forecaster(BaseEstimator):
         settings = check_settings(vars(self))
         return check_data_options(vars(self), settings.seed), settings
 
-    def _fitted(self) -> "tuple[History | DaskHistory, Trained]":
+    def _fitted(self) -> "tuple[History | DaskHistory, FittedModel]":
         if not hasattr(self, "_history"):
             raise NotFittedError("This Forecaster is not fitted yet. Call fit first.")
         return attrgetter("_history", "_model")(self)
 
-    def _adopt(self, history: "History | DaskHistory", model: Trained) -> Self:
+    def _adopt(self, history: "History | DaskHistory", model: FittedModel) -> Self:
         local = history if isinstance(history, History) else history.sample
         with self._lock():
-            inner = model.model
-            self.season_, self.n_lags_, self.strategy_ = inner.seasons, inner.n_lags, inner.strategy
+            self.season_, self.n_lags_, self.strategy_ = model.seasons, model.n_lags, model.strategy
+            self.model_, self.point_ = model.model, model.point
             self.calendar_, self.ids_ = local.calendar, local.rows.ids
             self.covariates_ = local.features.names if local.features else ()
             vars(self).update(_history=history, _model=model)

@@ -58,5 +58,5 @@ def _choose_season(model: Forecaster, timeline: Timeline) -> int:
     seasons = timeline.calendar.seasons if settings.seasons is None else settings.seasons
     if seasons is None:
         panel = timeline.panel
-        seasons = choose_seasons(panel.without_last(panel.lengths // 2), settings)
+        seasons = choose_seasons(panel.without_last(panel.lengths // 2))
     return min(seasons, default=1)

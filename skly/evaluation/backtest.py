@@ -14,8 +14,8 @@ from skly.data.steps.timeline import Timeline
 from skly.data.tables.covariates import Covariates
 from skly.data.tables.style import ParsedTable
 from skly.data.tables.writing import forecast_columns, write_table
+from skly.fitted.request import Forecasts, Request
 from skly.fitted.sequence import train
-from skly.fitted.trained import Forecasts, Request
 from skly.models.settings import Settings
 
 _FITS_PER_ORIGIN = 4  # the most, where series end at different times and so have other cutoffs

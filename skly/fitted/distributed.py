@@ -17,7 +17,8 @@ from skly.data.tables.reading import has_no_rows, is_dask, parse_table
 from skly.data.tables.style import Columns
 from skly.data.tables.writing import forecast_columns, write_table
 from skly.fitted import sequence
-from skly.fitted.trained import Request, Trained
+from skly.fitted.model import FittedModel
+from skly.fitted.request import Request
 
 with needs_extra("dask", "Forecasting a Dask DataFrame"):
     import dask
@@ -51,7 +52,7 @@ class DaskHistory:
         new = () if has_no_rows(data) else (_long_table(data, self.sample.options.columns),)
         return replace(self, tables=(*self.tables, *new), covariates=self._covariates_with(X))
 
-    def predict(self, model: Trained, X: Any, ids: Any, request: Request) -> Any:
+    def predict(self, model: FittedModel, X: Any, ids: Any, request: Request) -> Any:
         sample, columns = self.sample, self.sample.options.columns
         inputs = [*self.tables, *self._covariates_with(X)]
         if ids is not None:
@@ -92,7 +93,7 @@ class _Task:
 
     blank: History
     """All that a history has besides its rows."""
-    model: Trained
+    model: FittedModel
     request: Request
     n_tables: int
     meta: pd.DataFrame

@@ -11,8 +11,9 @@ from sklearn.utils import check_random_state
 from skly.data.limits import MAX_HORIZON, MAX_LAGS, MAX_LEVELS, MAX_SEASON
 from skly.data.options import DataOptions
 from skly.data.tables.style import Columns
-from skly.fitted.trained import Request
-from skly.models.settings import Settings
+from skly.fitted.request import Request
+from skly.models.contract import check_model
+from skly.models.settings import Settings, check_choice, check_count
 
 
 def check_settings(params: Mapping[str, Any]) -> Settings:
@@ -30,6 +31,7 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
         strategy=check_choice("strategy", params["strategy"], ("direct", "recursive")),
         point=check_choice("point", params["point"], ("median", "mean")),
         regressor=regressor,
+        model=_checked_model(params),
         seed=_seed(params["random_state"]),
         n_jobs=_check_jobs(params["n_jobs"]),
         verbose=bool(params["verbose"]),
@@ -56,20 +58,19 @@ def check_request(horizon: Any, level: Any, n_jobs: Any) -> Request:
     return Request(check_count("horizon", horizon, MAX_HORIZON), distinct, _check_jobs(n_jobs))
 
 
-def check_count(name: str, value: Any, most: int, least: int = 1) -> int:
-    is_whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not is_whole or not least <= value <= most:
+def _checked_model(params: Mapping[str, Any]) -> Any:
+    if (model := params["model"]) is None:
+        return None
+    check_model(model)
+    if params["regressor"] is not None:
         raise ValueError(
-            f"{name}={value!r} is not allowed. Give a whole number from {least} to {most:,}."
+            "model=... and regressor=... are both given. Keep one, or join them: "
+            "model=Ensemble([model, Reduction(regressor)])."
         )
-    return int(value)
-
-
-def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> Any:
-    """The choice, or None for "auto"."""
-    if not isinstance(value, str) or value not in ("auto", *choices):
-        raise ValueError(f"{name}={value!r} is not known. Choose among auto, {', '.join(choices)}.")
-    return None if value == "auto" else value
+    for name in ("n_lags", "strategy"):
+        if not _is_auto(params[name]):
+            raise ValueError(f"{name}=... has no effect beside model=... Set it on the model.")
+    return model
 
 
 def _check_seasons(season: Any) -> tuple[int, ...] | None:

@@ -9,15 +9,16 @@ import numpy as np
 
 from skly.data.history import History
 from skly.data.tables.writing import forecast_columns, write_table
-from skly.fitted.trained import Request, Trained
+from skly.fitted.model import FittedModel
+from skly.fitted.request import Request
 from skly.models.settings import Settings
 
 
-def train(history: History, settings: Settings) -> Trained:
-    return Trained.train(history.training_timeline, history.features, settings)
+def train(history: History, settings: Settings) -> FittedModel:
+    return FittedModel.train(history.training_timeline, history.features, settings)
 
 
-def predict(history: History, model: Trained, X: Any, ids: Any, request: Request) -> Any:
+def predict(history: History, model: FittedModel, X: Any, ids: Any, request: Request) -> Any:
     """Forecast from the last row of each series, as a table in the user's style."""
     rows, series = history.rows, history.series_of(ids)
     origins = rows.lasts[series]

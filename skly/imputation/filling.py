@@ -8,16 +8,16 @@ from numpy.typing import NDArray
 
 from skly.data.arrays import Floats, Ints
 from skly.data.panel import Panel
+from skly.fitted.model import FittedModel
 from skly.imputation.departures import steadying_powers
 from skly.imputation.interpolation import interpolate, nearest_known, seasonal_profiles
 from skly.imputation.nonlinear import FEWEST_STEPS, follow_dynamics
 from skly.imputation.process import LONGEST_SEASON, refine
-from skly.models import fit_model
-from skly.models.ensemble import spread_over_threads
 from skly.models.histories import ratio
 from skly.models.rules import describe
 from skly.models.seasons import choose_seasons
 from skly.models.settings import Settings
+from skly.models.threads import spread_over_threads
 
 _BATCH = 1 << 16  # values
 _PIECE, _MARGIN = 8192, 1024  # steps
@@ -54,7 +54,7 @@ def fill_panel(panel: Panel, settings: Settings) -> Floats:
     panel, gappy = panel.take(has_known), panel.take(has_known & (n_missing > 0))
     if not len(gappy):
         return values
-    seasons = choose_seasons(panel, settings)
+    seasons = choose_seasons(panel, settings.seasons)
 
     def fill(batch: Panel) -> Ints:
         """Returns the starts of the histories that are straight lines."""
@@ -85,10 +85,10 @@ def _count_missing(panel: Panel) -> Ints:
 
 
 def _forecast_ends(values: Floats, panel: Panel, gaps: Ints, settings: Settings) -> None:
-    model = fit_model(panel, replace(settings, horizon=int(np.median(gaps[gaps > 0]))))
+    model = FittedModel.fit(panel, replace(settings, horizon=int(np.median(gaps[gaps > 0]))))
     for gap in np.unique(gaps[gaps > 0]).tolist():
         histories = panel.take(gaps == gap).without_last(gap)
-        forecasts, _ = model.forecast(histories, gap, (), settings.n_jobs)
+        forecasts, _ = model.predict(histories, gap, (), n_jobs=settings.n_jobs)
         values[histories.ends[:, None] + np.arange(gap)] = forecasts
 
 

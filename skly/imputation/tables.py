@@ -30,7 +30,7 @@ def _filled_rows(given: Timeline, settings: Settings) -> Rows:
     gaps = _gap_rows(timeline)
     if len(gaps):
         panel = replace(timeline.panel, starts=timeline.bounds[:-1])
-        filled = fill_panel(panel, replace(settings, calendar_seasons=timeline.calendar.seasons))
+        filled = fill_panel(replace(panel, calendar_seasons=timeline.calendar.seasons), settings)
         rows = replace(rows, values=rows.values.copy())
         rows.values[gaps] = filled[timeline.position_of(gaps)]
     return rows

@@ -14,7 +14,7 @@ from skly.models.quantiles import GRID, MEDIAN, offsets_of
 _COVERAGES = 1 - 2 * np.array(GRID[:MEDIAN])
 # How far the logarithm of one trial's factor tends to lie from that of the right one.
 _TRIAL_SPREAD = 0.7
-# Calm and rough spells last, so even endless trials of one spell leave this much doubt.
+# Calm and rough spells last, so even endless trials of one spell leave this much uncertainty.
 _SPELL_SPREAD = 0.1
 
 
@@ -32,10 +32,10 @@ class Calibration:
         return cls(np.ones(1), np.full((1, MEDIAN), 0.1 * max(1 - length / 100, 0)))
 
     @classmethod
-    def fit(cls, holdout: Holdout, grid: Floats, doubt: float) -> Self:
+    def fit(cls, holdout: Holdout, grid: Floats, prior_sd: float) -> Self:
         """From forecasts of the holdout, in up to four groups of steps.
 
-        ``doubt`` is how far from zero the right factor's logarithm is expected to lie.
+        `prior_sd` is the prior standard deviation of the right factor's logarithm.
         """
         holdout = holdout.without_sparse()  # their bounds lie on zero, whatever the factor
         misses, offsets = (holdout.actuals - grid[..., MEDIAN])[..., None], offsets_of(grid)
@@ -49,23 +49,24 @@ class Calibration:
             if len(scores):
                 steps.append((first + stop - 1) / 2)
                 trials = min(holdout.trials(steps[-1]), len(scores))
-                log_factors.append(_shrunken(scores, trials, doubt))
+                log_factors.append(_shrunken(scores, trials, prior_sd))
         return cls(np.array(steps), np.array(log_factors)) if steps else cls.untested(np.inf)
 
-    def apply(self, grid: Floats) -> Floats:
-        """Calibrated quantiles, in order."""
-        steps, known = np.log(np.arange(1, grid.shape[1] + 1)), np.log(self.steps)
-        factors = np.exp([np.interp(steps, known, column) for column in self.log_factors.T])
-        factors = np.vstack([factors, np.ones(len(steps)), factors[::-1]]).T
-        return np.sort(grid[..., MEDIAN, None] + factors * offsets_of(grid), axis=-1)
+    def apply(self, offsets: Floats, probabilities: Floats) -> Floats:
+        """Calibrate the distances of quantiles from their median: (series, step, probability)."""
+        steps, known = np.log(np.arange(1, offsets.shape[1] + 1)), np.log(self.steps)
+        tails = np.minimum(probabilities, 1 - probabilities)
+        by_group = np.array([np.interp(tails, GRID[:MEDIAN], row) for row in self.log_factors])
+        factors = np.exp([np.interp(steps, known, column) for column in by_group.T])
+        return np.asarray(offsets * factors.T)
 
 
-def _shrunken(scores: Floats, trials: float, doubt: float) -> Floats:
+def _shrunken(scores: Floats, trials: float, prior_sd: float) -> Floats:
     """The factors that would have covered, believed as far as the number of trials allows."""
     places = np.minimum((_COVERAGES * len(scores)).astype(int), len(scores) - 1)
     found = np.log(np.clip(np.sort(scores, axis=0)[places, np.arange(MEDIAN)], 0.01, 30.0))
     common, variance = found[1], _TRIAL_SPREAD**2 / trials + _SPELL_SPREAD**2
-    belief = doubt**2 / (doubt**2 + variance)
+    belief = prior_sd**2 / (prior_sd**2 + variance)
     if common**2 > 6 * variance:  # too far out for chance
         belief = max(belief, 1 - 6 * variance / common**2)
     return np.asarray(belief * common + trials / (trials + 50) * (found - common))

@@ -9,7 +9,18 @@ from skly.models.seasons import autocorrelation, detrended, phase_means
 _SAMPLE = 64
 
 
-def oscillates(panel: Panel, seasons: tuple[int, ...]) -> bool:
+def typical_length(panel: Panel) -> int:
+    """That of a long series, but not of the longest."""
+    return int(np.sort(panel.lengths)[len(panel) * 4 // 5])
+
+
+def count_known(panel: Panel) -> int:
+    missing = np.flatnonzero(np.isnan(panel.values))
+    gaps = np.searchsorted(missing, panel.ends) - np.searchsorted(missing, panel.starts)
+    return int((panel.lengths - gaps).sum())
+
+
+def oscillates(panel: Panel) -> bool:
     """Whether most histories swing to and fro, six times or more, apart from their seasons."""
     longest = min(int(panel.lengths.max()), 1000)
     if longest < 36:
@@ -17,7 +28,7 @@ def oscillates(panel: Panel, seasons: tuple[int, ...]) -> bool:
     rows = tails(spread_sample(panel, _SAMPLE), longest)
     known = ~np.isnan(rows)
     rest = rows = detrended(ratio(rows, known_mean(np.abs(rows))[:, None]), known)
-    for period in seasons:
+    for period in panel.seasons:
         if 3 * period <= longest:
             rest = known * (rest - phase_means(rest, known, period))
     swings = autocorrelation(rest)[:, 2 : longest // 12 + 3].min(axis=1) < -0.55
@@ -34,9 +45,9 @@ def repeats_closely(panel: Panel, period: int) -> bool:
     return bool(np.mean(over < 0.4 * within) > 0.4)
 
 
-def is_steady(panel: Panel, seasons: tuple[int, ...]) -> bool:
+def is_steady(panel: Panel) -> bool:
     """Whether most histories keep their level: long stretches of them have much the same mean."""
-    period, longest = min(seasons, default=1), min(int(panel.lengths.max()), 4096)
+    period, longest = min(panel.seasons, default=1), min(int(panel.lengths.max()), 4096)
     stretch = period * -(-max(longest // 8, 12) // period)
     if longest < 4 * stretch:
         return False

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from skly.data.arrays import Floats
+from skly.data.arrays import Floats, ranges
 from skly.data.panel import Panel
 from skly.models.histories import (
     gather_tails,
@@ -68,7 +68,8 @@ class Effects:
 
     @classmethod
     def fit(cls, panel: Panel, seasons: tuple[int, ...]) -> Self | None:
-        """From a packed panel. None where no covariate shows an effect."""
+        """None where no covariate shows an effect."""
+        panel = packed(panel, int(panel.lengths.max()))
         if not panel.covariates.shape[1] or not (terms := candidate_terms(panel)):
             return None
         longest = int(panel.lengths.max())
@@ -98,10 +99,13 @@ class Effects:
         future = panel.ends[:, None] + np.arange(horizon)
         return replace(panel, values=values), stretch[future, None], shift[future, None]
 
-    def remove_from_packed(self, panel: Panel) -> Panel:
-        parts = panel.in_parts(_FLOATS_PER_FIT // (self.span * len(self.terms)) + 1)
-        values = [self._split(packed(part, len(panel.values)))[0] for part in parts]
-        return replace(panel, values=np.concatenate(values))
+    def split(self, panel: Panel) -> Floats:
+        """As `_split`, in the places of a panel whose histories do not overlap."""
+        split = np.full((3, len(panel.values)), np.nan)
+        for part in panel.in_parts(_FLOATS_PER_FIT // (self.span * len(self.terms)) + 1):
+            places = ranges(part.starts, part.lengths)
+            split[:, places] = self._split(packed(part, len(panel.values)))
+        return split
 
     def _split(self, panel: Panel) -> tuple[Floats, Floats, Floats]:
         """Plain values, factors and shifts, such that a value is plain * factor + shift."""

@@ -34,7 +34,7 @@ class Holdout:
     """How many steps were set aside in each series that has origins."""
 
     @classmethod
-    def cut(cls, panel: Panel, horizon: int, period: int) -> Self | None:
+    def cut(cls, panel: Panel, horizon: int) -> Self | None:
         """None where the data is too little to tell anything."""
         lengths = panel.lengths
         wanted = horizon * max(_WANTED_TRIALS // len(panel), 3)
@@ -51,7 +51,7 @@ class Holdout:
         series, back, origins = series[usable], back[usable], origins.take(usable)
         actuals = panel.values.take(origins.ends[:, None] + np.arange(horizon), mode="clip")
         actuals[np.arange(horizon) >= back[:, None]] = np.nan
-        scales = _naive_errors(origins, horizon, period)
+        scales = _naive_errors(origins, horizon, min(panel.seasons, default=1))
         actuals[scales == 0] = np.nan
         if np.isnan(actuals).all():
             return None
@@ -66,6 +66,17 @@ class Holdout:
         count = len(self.spans)
         per_series = min(np.maximum(self.spans / steps, 1).mean(), len(self.origins) / count)
         return float(per_series * count / (1 + (count - 1) / _INDEPENDENT_SERIES))
+
+    def on_values(self, values: Floats) -> Self:
+        """The same cut of a panel whose buffer holds other values, as after a transformation."""
+        past, origins = replace(self.past, values=values), replace(self.origins, values=values)
+        actuals = np.where(np.isnan(self.actuals), np.nan, self.ahead(values))
+        scales = _naive_errors(origins, self.horizon, min(past.seasons, default=1))
+        return replace(self, past=past, origins=origins, actuals=actuals, scales=scales)
+
+    def ahead(self, buffer: Floats) -> Floats:
+        """What an array with an entry for each of the panel's values holds after each origin."""
+        return buffer.take(self.origins.ends[:, None] + np.arange(self.horizon), mode="clip")
 
     def without_sparse(self) -> Self:
         sparse = describe(self.origins).zero_shares > 0.25

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skly.data.arrays import Floats
+from skly.data.arrays import Floats, Ints
 from skly.models.histories import ratio
 
 GRID = (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975)
@@ -17,12 +17,29 @@ _MEAN_WEIGHTS = np.array([0.0654, 0.0972, 0.2064, 0.262, 0.2064, 0.0972, 0.0654]
 
 def at_probabilities(grid: Floats, probabilities: Sequence[float] | Floats) -> Floats:
     """Interpolate along the last axis, linearly in the log odds, so the tails are exponential."""
+    if np.array_equal(probabilities, GRID):
+        return grid
     knots, wanted = _log_odds(np.array(GRID)), _log_odds(np.asarray(probabilities, np.float64))
     below = np.clip(np.searchsorted(knots, wanted, side="right") - 1, 0, len(GRID) - 2)
     share = (wanted - knots[below]) / (knots[below + 1] - knots[below])
     share = share.round(12)  # so that a bound of exactly zero stays so
     lower, upper = grid[..., below], grid[..., below + 1]
     return np.asarray(lower + share * (upper - lower))
+
+
+def with_grid(probabilities: Floats) -> tuple[Floats, Ints | slice, Ints | slice]:
+    """Some probabilities joined with the grid, and the places of each among them all."""
+    if np.array_equal(probabilities, GRID):
+        return probabilities, slice(None), slice(None)
+    wanted = np.round(probabilities, 15)  # 0.5 - 0.4 is not quite 0.1
+    joined = np.union1d(wanted, GRID)
+    return joined, np.searchsorted(joined, wanted), np.searchsorted(joined, GRID)
+
+
+def held(quantiles: Floats, centre: Floats, room: Floats) -> Floats:
+    """Quantiles no further than `room` from `centre`, which also replaces NaN."""
+    centre, room = centre[..., None], room[..., None]
+    return np.clip(np.where(np.isnan(quantiles), centre, quantiles), centre - room, centre + room)
 
 
 def mean_of(grid: Floats) -> Floats:
@@ -33,20 +50,6 @@ def mean_of(grid: Floats) -> Floats:
 def offsets_of(grid: Floats) -> Floats:
     """The quantiles less their median."""
     return grid - grid[..., MEDIAN, None]
-
-
-def never_narrowing(grid: Floats) -> Floats:
-    """Quantiles, shaped (history, step, grid), whose distances from the median do not shrink."""
-    distances = np.maximum.accumulate(np.abs(offsets_of(grid)), axis=1)
-    return np.asarray(grid[..., MEDIAN, None] + np.sign(NORMAL_SCORES) * distances)
-
-
-def wider_past(grid: Floats, horizon: int) -> Floats:
-    """Add a slowly growing margin for the steps past a horizon, which nothing has tested."""
-    if grid.shape[1] <= horizon:
-        return grid
-    factors = np.maximum(np.arange(1, grid.shape[1] + 1) / horizon, 1.0) ** 0.02
-    return np.asarray(grid + (factors[:, None] - 1) * offsets_of(grid))
 
 
 def widened(offsets: Floats, horizon: int) -> Floats:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
 from skly.models.histories import fit_lines, ratio, spread_sample, tails
-from skly.models.settings import Settings
 
 _SAMPLE = 48
 _TAIL = 6000
@@ -22,15 +21,15 @@ _USUAL = np.array([4, 5, 7, 12, 24, 48, 52, 96, 144, 168, 288, 336, 365, 672, 14
 _EVIDENCE_USUAL, _EVIDENCE_OTHER = 2.9, 4.3
 
 
-def choose_seasons(panel: Panel, settings: Settings) -> tuple[int, ...]:
+def choose_seasons(panel: Panel, asked: tuple[int, ...] | None = None) -> tuple[int, ...]:
     """The user's periods, or at most two from the calendar or, without dates, from the values.
 
     Parameters
     ----------
     panel : Panel
         The histories, which share their periods.
-    settings : Settings
-        Its ``seasons`` and ``calendar_seasons`` are read.
+    asked : tuple of int, default=None
+        The user's periods.
 
     Returns
     -------
@@ -40,17 +39,17 @@ def choose_seasons(panel: Panel, settings: Settings) -> tuple[int, ...]:
     Examples
     --------
     >>> week = np.tile([5.0, 6, 6, 7, 9, 14, 2], 8)
-    >>> choose_seasons(Panel.from_lengths(week, np.array([56])), Settings(horizon=7))
+    >>> choose_seasons(Panel.from_lengths(week, np.array([56])))
     (7,)
     """
-    if settings.seasons is not None:
-        return settings.seasons
+    if asked is not None:
+        return asked
     longest = int(panel.lengths.max())
     sample = spread_sample(panel.take(panel.lengths >= min(longest, 12)), _SAMPLE)
-    if settings.calendar_seasons is None:
+    if panel.calendar_seasons is None:
         return _search(tails(sample, min(longest, _TAIL)))
     # One full cycle shows the main season; a further one needs half a cycle more.
-    offered = [period for period in settings.calendar_seasons if 1 < period <= longest]
+    offered = [period for period in panel.calendar_seasons if 1 < period <= longest]
     offered[1:] = [period for period in offered[1:] if 1.5 * period <= longest]
     if len(offered) <= _MOST_SEASONS:
         return tuple(offered)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from skly._rounding import is_rounding
 from skly.data.arrays import Floats, Ints
 from skly.data.panel import Panel
 from skly.models.histories import known_mean
@@ -19,12 +20,12 @@ class Statics:
 
     @classmethod
     def find(cls, panel: Panel) -> Self:
-        """From a packed panel."""
-        rows = panel.covariates[panel.ends - 1].T
+        columns = panel.columns_of("static")
+        rows = panel.static_covariates.T
         centres = known_mean(rows)
         scales = np.sqrt(known_mean((rows - centres[:, None]) ** 2))
-        columns = np.flatnonzero(~moving_columns(panel) & (scales > 1e-12 * np.abs(centres)))
-        return cls(columns, centres[columns], scales[columns])
+        varies = ~is_rounding(scales, np.abs(centres))
+        return cls(columns[varies], centres[varies], scales[varies])
 
     def read(self, panel: Panel) -> Floats:
         """A standardised row per history. What is unknown counts as the mean."""

@@ -4,33 +4,25 @@ The processes are white noise and the random walk, each with or without a straig
 fixed season.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
-
 import numpy as np
 
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
-from skly.models.ensemble import Member
+from skly.models.contract import Probabilities
 from skly.models.histories import fit_lines, known_mean, ratio, tails
-from skly.models.quantiles import MEDIAN
+from skly.models.pretrained import Pretrained
+from skly.models.quantiles import GRID, MEDIAN, at_probabilities
 
 _REACH = 200
 _LAGS = (1, 2, 3, 4)
 _WHITE = 15.0  # about the 99th percentile of the Box-Pierce statistic at these lags
 
 
-@dataclass(frozen=True)
-class Textbook:
-    member: Member
-    period: int
-
-    def learn(self, panel: Panel) -> Self:
-        return replace(self, member=self.member.learn(panel))
-
-    def forecast(self, panel: Panel, horizon: int) -> Floats:
-        grid, steps = self.member.forecast(panel, horizon), np.arange(horizon)
-        period = self.period if 3 * self.period <= _REACH else 1
+class Textbook(Pretrained):
+    def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
+        grid, steps = super().predict_quantiles(panel, horizon, GRID), np.arange(horizon)
+        period = min(panel.seasons, default=1)
+        period = period if 3 * period <= _REACH else 1
         rows = tails(panel, _REACH // period * period)
         last = rows[:, -1:]
         size = known_mean(np.abs(rows - last))[:, None]
@@ -38,7 +30,8 @@ class Textbook:
         profiles = _clear_profiles(rows, period)
         levels, slopes, shares = _judge(rows - np.tile(profiles, _REACH // period), period)
         points = last + size * (levels + slopes * (steps + 1) + profiles[:, steps % period])
-        return np.asarray(grid + (shares * (points - grid[..., MEDIAN]))[..., None])
+        grid = grid + (shares * (points - grid[..., MEDIAN]))[..., None]
+        return at_probabilities(grid, probabilities)
 
 
 def _clear_profiles(rows: Floats, period: int) -> Floats:

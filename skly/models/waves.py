@@ -3,37 +3,39 @@
 One cycle is enough to show them, where a profile with a figure for each day needs several.
 """
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from skly.data.arrays import Floats, Ints, Mask
 from skly.data.panel import Panel
-from skly.models.ensemble import Member
+from skly.models.contract import Probabilities
 from skly.models.histories import known_mean, ratio, tails
+from skly.models.pretrained import Pretrained
 
 _HARMONICS, _CYCLES = 4, 3
 _VALUES_AT_ONCE = 2**20
 
 
-@dataclass(frozen=True)
-class Waves:
-    """Takes each history's waves out for its member, and adds them to the member's forecast."""
+class Waves(BaseEstimator):
+    """Takes each history's waves out for the shipped network, and adds them to its forecast.
 
-    member: Member
-    cycle: int
-    block: int
-    """The waves are fitted to means over this many steps, in which shorter seasons cancel."""
+    The waves are fitted to means over `block` steps, in which shorter seasons cancel.
+    """
 
-    def learn(self, panel: Panel) -> Self:
+    def __init__(self, cycle: int, block: int) -> None:
+        self.cycle = cycle
+        self.block = block
+
+    def fit(self, panel: Panel, horizon: int) -> Self:
         return self
 
-    def forecast(self, panel: Panel, horizon: int) -> Floats:
+    def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
         parts = panel.in_parts(_VALUES_AT_ONCE // (_CYCLES * self.cycle + horizon) + 1)
-        return np.concatenate([self._forecast_part(part, horizon) for part in parts])
+        return np.concatenate([self._forecast_part(part, horizon, probabilities) for part in parts])
 
-    def _forecast_part(self, panel: Panel, horizon: int) -> Floats:
+    def _forecast_part(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
         reach = _CYCLES * self.cycle // self.block * self.block
         rows, shapes = tails(panel, reach), self._shapes(np.arange(-reach, horizon))
         means = known_mean((rows - rows[:, -1:]).reshape(-1, self.block)).reshape(len(rows), -1)
@@ -43,8 +45,11 @@ class Waves:
         sizes = _believed_sizes(ratio(means, units), known, block_shapes)
         sizes *= units * (known.sum(axis=1, keepdims=True) >= self.cycle // self.block)
         waves = np.einsum("nk,tk->nt", sizes, shapes)
-        rest = Panel.from_lengths((rows - waves[:, :reach]).ravel(), np.full(len(rows), reach))
-        return np.asarray(self.member.forecast(rest, horizon) + waves[:, reach:, None])
+        shorter = tuple(period for period in panel.seasons if period < self.cycle)
+        lengths = np.full(len(rows), reach)
+        rest = Panel.from_lengths((rows - waves[:, :reach]).ravel(), lengths, shorter)
+        quantiles = Pretrained().predict_quantiles(rest, horizon, probabilities)
+        return np.asarray(quantiles + waves[:, reach:, None])
 
     def _shapes(self, steps: Ints) -> Floats:
         """A row per step: the sines, then the cosines."""

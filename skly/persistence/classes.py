@@ -14,7 +14,7 @@ _HOMES = (
     "skly.data.rows",
     "skly.data.axis",
     "skly.data.features",
-    "skly.fitted.trained",
+    "skly.fitted.model",
     "skly.data.tables.style",
     "skly.data.tables.covariates",
     "skly.data.calendars",

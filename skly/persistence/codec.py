@@ -143,7 +143,7 @@ class Decoder:
         cls, fields = allowed_classes()[name], {n: self.decode(v) for n, v in content.items()}
         if not issubclass(cls, BaseEstimator):
             return cls(**fields)
-        regressor = cls()
+        regressor = cls.__new__(cls)
         if any(callable(getattr(cls, field, None)) for field in fields):
             raise ValueError(f"it replaces a method of {name}")
         vars(regressor).update(fields)

@@ -14,8 +14,8 @@ from skly import __version__
 from skly._atomic import atomic_write
 from skly.data.history import History
 from skly.data.steps.checks import check_stored, check_timeline
+from skly.fitted.model import FittedModel
 from skly.fitted.parameters import check_settings
-from skly.fitted.trained import Trained
 from skly.persistence.codec import Decoder, Encoder
 from skly.persistence.regressors import check_archive
 
@@ -29,7 +29,7 @@ Loaded = TypeVar("Loaded")
 
 
 def write_model(
-    path: str | os.PathLike[str], params: dict[str, Any], history: History, trained: Trained
+    path: str | os.PathLike[str], params: dict[str, Any], history: History, trained: FittedModel
 ) -> None:
     if isinstance(params["random_state"], np.random.RandomState | np.random.Generator):
         params = {**params, "random_state": None}
@@ -45,7 +45,7 @@ def write_model(
 
 
 def read_model(
-    path: str | os.PathLike[str], build: Callable[[dict[str, Any], History, Trained], Loaded]
+    path: str | os.PathLike[str], build: Callable[[dict[str, Any], History, FittedModel], Loaded]
 ) -> Loaded:
     """Read a file, and hand its parameters and state to `build`."""
     with Path(path).open("rb") as file:

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
-from skly.models import fit_model
+from skly.fitted.model import FittedModel
 from skly.models.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -70,8 +70,8 @@ def test_a_part_filled_last_month_is_doubted(forecast):
 @pytest.mark.parametrize("choice", [{"regressor": Ridge()}, {"strategy": "recursive"}])
 def test_a_trained_model_follows_a_new_level(panel_of, choice):
     values = np.random.default_rng(0).normal(100, 3, 640) + 100 * (np.arange(640) >= 600)
-    model = fit_model(panel_of([values[:600]]), Settings(10, **choice))
-    assert_allclose(model.forecast(panel_of([values]), 10, [])[0], 200, atol=5)
+    model = FittedModel.fit(panel_of([values[:600]]), Settings(10, **choice))
+    assert_allclose(model.predict(panel_of([values]), 10, [])[0], 200, atol=5)
 
 
 def test_a_first_discount_lifts_a_dear_product_like_a_cheap_one(forecast):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
-from skly.models import fit_model
+from skly.fitted.model import FittedModel
 from skly.models.quantiles import GRID, at_probabilities, mean_of
 from skly.models.settings import Settings
 
@@ -27,15 +27,15 @@ def fitted(panel_of):
         for x in prices
     ]
     histories[2][[40, -2, -1]] = np.nan
-    panel, settings = panel_of(histories, prices, future=6), Settings(6, calendar_seasons=(12,))
-    return panel, settings, fit_model(panel, settings)
+    panel, settings = panel_of(histories, prices, 6, calendar_seasons=(12,)), Settings(6)
+    return panel, settings, FittedModel.fit(panel, settings)
 
 
 def test_a_forecast_does_not_depend_on_the_other_histories(fitted):
     panel, _, model = fitted
-    together = model.forecast(panel, 6, LEVELS)
+    together = model.predict(panel, 6, LEVELS)
     for place in range(len(panel)):
-        alone = model.forecast(panel.take(slice(place, place + 1)), 6, LEVELS)
+        alone = model.predict(panel.take(slice(place, place + 1)), 6, LEVELS)
         assert_array_equal(alone[0][0], together[0][place])
         assert_array_equal(alone[1][0], together[1][place])
 
@@ -46,14 +46,16 @@ def test_nothing_past_the_end_is_read(fitted):
     values = panel.values.copy()
     values[earlier.ends[0] :] = 1e6
     changed = replace(earlier, values=values)
-    assert_array_equal(model.forecast(changed, 6, LEVELS)[1], model.forecast(earlier, 6, LEVELS)[1])
+    assert_array_equal(model.predict(changed, 6, LEVELS)[1], model.predict(earlier, 6, LEVELS)[1])
 
 
 def test_one_seed_gives_one_result_on_any_number_of_threads(fitted):
     panel, settings, model = fitted
-    threaded = fit_model(panel, replace(settings, n_jobs=2)).forecast(panel, 6, LEVELS, n_jobs=2)
-    assert_array_equal(threaded[1], model.forecast(panel, 6, LEVELS)[1])
-    assert model.forecast(panel, 6, [])[1].shape == (len(panel), 6, 0)
+    threaded = FittedModel.fit(panel, replace(settings, n_jobs=2)).predict(
+        panel, 6, LEVELS, n_jobs=2
+    )
+    assert_array_equal(threaded[1], model.predict(panel, 6, LEVELS)[1])
+    assert model.predict(panel, 6, [])[1].shape == (len(panel), 6, 0)
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,8 @@ def test_a_member_that_blows_up_is_held(fitted, value):
     ensemble = replace(
         model.ensemble, members=(*members, Broken(value)), weights=np.r_[0.8 * weights, 0.2]
     )
-    points = replace(model, ensemble=ensemble).forecast(panel, 6, [])[0]
-    assert_allclose(points[1:], model.forecast(panel, 6, [])[0][1:], atol=6)
+    points = replace(model, ensemble=ensemble).predict(panel, 6, [])[0]
+    assert_allclose(points[1:], model.predict(panel, 6, [])[0][1:], atol=6)
 
 
 @pytest.mark.parametrize("together", [True, False])
@@ -92,7 +94,7 @@ def test_no_harm_on_chance(forecast, walk, together):
 
 def test_bounds_keep_widening_past_the_fitted_horizon(panel_of):
     panel = panel_of(np.random.default_rng(0).normal(size=(8, 150)).cumsum(axis=1))
-    _, bounds = fit_model(panel, Settings(5)).forecast(panel, 200, [0.1, 0.9])
+    _, bounds = FittedModel.fit(panel, Settings(5)).predict(panel, 200, [0.1, 0.9])
     widths = np.diff(bounds)[..., 0]
     assert (np.diff(widths) > -1e-9).all()
     assert (np.diff(widths[:, 4::15]) > 0).all()
@@ -112,20 +114,20 @@ def test_chaos_is_forecast_recursively(panel_of):
     for _ in range(1300):
         henon.append(1 - 1.4 * henon[-1] ** 2 + 0.3 * henon[-2])
     whole = panel_of([henon[100:]])
-    model = fit_model(whole.without_last(200), Settings(10))
+    model = FittedModel.fit(whole.without_last(200), Settings(10))
     origins = whole.take(np.zeros(50, int)).without_last(np.arange(50) * 3 + 10)
     truth = whole.values[origins.ends[:, None] + np.arange(5)]
     assert model.strategy == "recursive"
-    assert ((model.forecast(origins, 5, [])[0] - truth) ** 2).mean() < 0.05 * np.var(henon)
+    assert ((model.predict(origins, 5, [])[0] - truth) ** 2).mean() < 0.05 * np.var(henon)
 
 
 @pytest.mark.parametrize("strategy", ["direct", "recursive"])
 def test_the_users_choices_hold(panel_of, strategy):
     truth = 10 + np.sin(np.arange(310) * 0.9) + np.sin(np.arange(310) * 0.37)
     panel = panel_of([truth[:300]])
-    model = fit_model(panel, Settings(10, n_lags=9, strategy=strategy, seasons=()))
+    model = FittedModel.fit(panel, Settings(10, n_lags=9, strategy=strategy, seasons=()))
     assert (model.strategy, model.n_lags, model.seasons) == (strategy, 9, ())
-    assert_allclose(model.forecast(panel, 10, [])[0][0], truth[300:], atol=0.25)
+    assert_allclose(model.predict(panel, 10, [])[0][0], truth[300:], atol=0.25)
 
 
 def test_any_probability_is_read_from_the_grid():

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
 from skly.data.panel import Panel
-from skly.models import fit_model
+from skly.fitted.model import FittedModel
 from skly.models.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -146,5 +146,5 @@ def test_the_point_is_the_same_without_bounds(point):
     counts = np.random.default_rng(0).poisson([[0.3], [9]], (2, 100)).astype(float)
     for values in (*counts, weekly(100)):
         panel = Panel.from_lengths(values, np.array([100]))
-        model = fit_model(panel, Settings(5, point=point))
-        assert_allclose(model.forecast(panel, 5, [])[0], model.forecast(panel, 5, [0.1])[0])
+        model = FittedModel.fit(panel, Settings(5, point=point))
+        assert_allclose(model.predict(panel, 5, [])[0], model.predict(panel, 5, [0.1])[0])

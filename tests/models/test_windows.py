@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skly.models.windows import Source, View, Windows
+from skly.models.lags.windows import Source, View, Windows
 
 VIEWS = [
     View(8, 4),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from skly._engine.compiling import compiled, jitable
 from skly.data.arrays import Floats, Ints
 from skly.data.panel import Panel
-from skly.models.levels import standardise
+from skly.models.lags.levels import standardise
 
 Singles = NDArray[np.float32]
 

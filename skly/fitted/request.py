@@ -1,0 +1,36 @@
+"""What is asked of a fitted model, and what comes back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skly.data.arrays import Floats, Ints
+from skly.data.limits import MAX_RESULT_NUMBERS
+
+
+class Request(NamedTuple):
+    horizon: int
+    levels: tuple[float, ...]
+    n_jobs: int
+
+    @property
+    def probabilities(self) -> Floats:
+        halves = np.array(self.levels, dtype=np.float64) / 200
+        return np.concatenate([0.5 - halves[::-1], 0.5 + halves])
+
+    def check_size(self, n_forecasts: int) -> None:
+        size = n_forecasts * self.horizon * (1 + 2 * len(self.levels))
+        if size > MAX_RESULT_NUMBERS:
+            raise ValueError(
+                f"{n_forecasts:,} forecasts of {self.horizon:,} steps would be {size:,} numbers, "
+                f"and the limit is {MAX_RESULT_NUMBERS:,}. Ask for fewer series, origins, steps "
+                "or levels."
+            )
+
+
+class Forecasts(NamedTuple):
+    """A row per origin and a column per future time."""
+
+    ticks: Ints
+    point: Floats
+    bounds: Floats

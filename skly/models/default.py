@@ -1,0 +1,145 @@
+"""The default model: which public models it is made of, and every setting that says when."""
+
+from typing import Any
+
+import numpy as np
+
+from skly.data.panel import Panel
+from skly.models.character import count_known, is_steady, oscillates, typical_length
+from skly.models.composite import Wrapper
+from skly.models.contract import seeded
+from skly.models.ensemble import BestOf, Ensemble
+from skly.models.lags import LagNetwork, Reduction
+from skly.models.lags.model import block_for, lags_for
+from skly.models.pretrained import FineTuned
+from skly.models.regression import DynamicRegression
+from skly.models.settings import Settings, check_choice
+from skly.models.textbook import Textbook
+from skly.models.waves import Waves
+
+SHORTEST_TO_TRAIN = 7
+"""Steps. Nothing is trained from scratch on shorter series."""
+FEWEST_TO_FINE_TUNE = 500
+"""Known values in the panel."""
+SHORTEST_FOR_LAG_NETWORKS, FEWEST_FOR_LAG_NETWORKS = 150, 2000
+"""The lag networks join if series have that many steps, or the panel that many values."""
+SHORTEST_FOR_RECURSION = 200
+"""Steps. Feeding forecasts back pays where a long history shows exact dynamics."""
+DECISIVE_ODDS = 10.0
+"""Prior odds for members that can follow something that the pretrained network cannot."""
+
+
+def choose_model(panel: Panel, settings: Settings) -> Any:
+    """What a forecaster's parameters ask for, seeded and not yet fitted."""
+    if settings.model is not None:
+        return seeded(settings.model, settings.seed)
+    n_lags, strategy, seed = settings.n_lags, settings.strategy or "auto", settings.seed
+    model: Wrapper
+    if settings.regressor is not None and typical_length(panel) >= SHORTEST_TO_TRAIN:
+        model = Reduction(settings.regressor, n_lags=n_lags, strategy=strategy, random_state=seed)
+    else:
+        model = DefaultEnsemble(
+            n_lags=n_lags, strategy=strategy, n_jobs=settings.n_jobs, random_state=seed
+        )
+    return DynamicRegression(model) if panel.covariates.shape[1] else model
+
+
+class DefaultEnsemble(Wrapper):
+    """The pretrained network, joined by models that learn from the data as its amount justifies.
+
+    Parameters
+    ----------
+    n_lags : int, default=None
+        The window of the lag networks. Setting it makes them join.
+    strategy : {"auto", "direct", "recursive"}, default="auto"
+        "auto" is direct, unless recursive wins on a holdout by more than chance.
+    n_jobs : int, default=None
+        Threads that train the members.
+    random_state : int, default=None
+
+    Attributes
+    ----------
+    model_ : Ensemble or BestOf
+        What was fitted.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_lags: int | None = None,
+        strategy: str = "auto",
+        n_jobs: int | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.n_lags = n_lags
+        self.strategy = strategy
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _choose(self, panel: Panel, horizon: int) -> Any:
+        strategy = check_choice("strategy", self.strategy, ("direct", "recursive"))
+        length, steady = typical_length(panel), is_steady(panel)
+        if strategy == "recursive" and length >= SHORTEST_TO_TRAIN:
+            return self._recursive(panel, horizon, steady)
+        direct = self._direct(panel, horizon, steady)
+        if strategy is None and horizon > 1 and length >= SHORTEST_FOR_RECURSION:
+            return BestOf([direct, self._recursive(panel, horizon, steady)])
+        return direct
+
+    def _direct(self, panel: Panel, horizon: int, steady: bool) -> Ensemble:
+        length, amount = typical_length(panel), count_known(panel)
+        members: list[Any] = [Textbook()]
+        if amount >= FEWEST_TO_FINE_TUNE:
+            members.append(FineTuned(random_state=self.random_state))
+        priors = [1.0] * len(members)
+        offered = panel.calendar_seasons or panel.seasons
+        if len(offered) > 1 and 40 * offered[-2] <= offered[-1] <= length / 1.1 and panel.seasons:
+            members.append(Waves(offered[-1], offered[-2]))
+            priors.append(1.5 if offered[-1] in panel.seasons else DECISIVE_ODDS)
+
+        # Networks trained from scratch add most where histories are long and many.
+        odds = float(np.clip(min(length / 800, amount**0.5 / 70), 0.27, 0.8))
+        if oscillates(panel):  # they alone can follow a cycle that is no season
+            odds = DECISIVE_ODDS
+        elif self.n_lags or len(panel.columns_of("static")):
+            odds = 1.0
+        elif length < SHORTEST_FOR_LAG_NETWORKS and amount < FEWEST_FOR_LAG_NETWORKS:
+            odds = 0.0
+        if odds and length >= SHORTEST_TO_TRAIN:
+            networks = self._lag_networks(panel, horizon, steady)
+            priors += [odds * len(members) / len(networks)] * len(networks)
+            members += networks
+        return Ensemble(members, priors=priors, anchored=True, n_jobs=self.n_jobs)
+
+    def _lag_networks(self, panel: Panel, horizon: int, steady: bool) -> list[LagNetwork]:
+        """Long and short windows, with and without logarithms and seasonal differences."""
+        period, longest = min(panel.seasons, default=1), max(panel.seasons, default=1)
+        cycle = longest + block_for(panel, horizon) // 2
+        long = self.n_lags or lags_for(panel, horizon, 4, cycle)
+        short = self.n_lags or lags_for(panel, horizon, 1, period + 1)
+        networks = [
+            LagNetwork(long, log=True),
+            LagNetwork(short, scaling="series" if steady else "window"),
+        ]
+        if period > 1 and typical_length(panel) >= 12 * period:
+            networks += [
+                LagNetwork(long, difference=True),
+                LagNetwork(short, log=True, difference=True),
+            ]
+        for place, network in enumerate(networks):
+            network.random_state = self._seed(place)
+        return networks
+
+    def _recursive(self, panel: Panel, horizon: int, steady: bool) -> Ensemble:
+        n_lags = self.n_lags or lags_for(panel, horizon, 0.25, 2 * min(panel.seasons, default=1))
+        network = LagNetwork(n_lags, strategy="recursive", n_networks=5, random_state=self._seed(9))
+        if steady:  # errors compound, so the one step is learnt closely
+            n_samples = min(300 * count_known(panel), 300_000)
+            network.set_params(scaling="series", hidden_layer_sizes=(64, 64), n_samples=n_samples)
+            network.set_params(batch_size=32, alpha=1e-5)
+        else:
+            network.set_params(log=True)
+        return Ensemble([Textbook(), network], priors=[1, 2 * DECISIVE_ODDS], anchored=True)
+
+    def _seed(self, place: int) -> int | None:
+        return None if self.random_state is None else 16 * self.random_state + place

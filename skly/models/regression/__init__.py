@@ -1,0 +1,5 @@
+"""Regression on covariates, with any model for what the regression leaves."""
+
+from skly.models.regression.model import DynamicRegression
+
+__all__ = ["DynamicRegression"]
