@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly.data.arrays import Floats, Ints
+from skly.data.holidays import Holidays
 
 Role = Literal["static", "past", "known"]
 
@@ -30,6 +31,9 @@ class Dates(NamedTuple):
     """One per slot, in microseconds."""
     shifts: Ints
     """For each history, the slot of a value less its position in the buffer."""
+    holidays: Holidays | None = None
+    regions: Ints = np.empty(0, np.int64)
+    """For each slot, whose `holidays` it keeps."""
 
 
 @dataclass(frozen=True)
