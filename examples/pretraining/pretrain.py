@@ -4,51 +4,68 @@ python examples/pretraining/pretrain.py
 """
 
 import argparse
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 from rich.progress import track
 from simulation import simulate
+from soap import Soap
 
-from skly._engine import Network, Trainer, new_memory, rules
-from skly.models.pretrained.features import N_FEATURES, context_length
-from skly.models.pretrained.lessons import joined, lesson
+from skly._engine import Network, Samples, Trainer, new_memory, rules
+from skly.models.pretrained.features import describe
+from skly.models.pretrained.samples import LEVELS, draw_views, targets_of
+from skly.models.pretrained.slots import N_FEATURES
 from skly.models.pretrained.weights import WEIGHTS_FILE, write_network
-from skly.models.quantiles import GRID
 
-HIDDEN, ROWS, RATE, BATCH = (256, 192, 192), 120_000_000, 1.5e-3, 512
-ROWS_PER_ROUND = 200_000
+HIDDEN, ROWS, RATE, DECAY, BATCH = (256, 192, 192, 128), 120_000_000, 2e-3, 0.02, 2048
+# Batches are drawn from a pool, of which each round renews a part. A row is seen about twice.
+POOL, ROWS_PER_ROUND, RENEWED = 2_000_000, 100 * BATCH, 70_000
 
 
 def simulated_rows(rng, n_rows):
-    """Fresh series of mixed calendars, with a few future steps of each."""
-    lessons = []
-    while sum(len(targets) for _, targets in lessons) < n_rows:
-        seasons, pasts, futures = simulate(rng, 64)
-        pasts = pasts[:, -context_length(seasons) :]
-        draws = rng.random((len(pasts), 6 if pasts.shape[1] < 400 else 12))
-        steps = 1 + (futures.shape[1] * draws**1.3).astype(np.int64)
-        truths = np.take_along_axis(futures, steps - 1, axis=1)
-        lessons.append(lesson(pasts, seasons, steps, truths, rng))
-    return joined(lessons)
+    """Features and targets from fresh series of mixed calendars."""
+    features, targets = [], []
+    while sum(map(len, targets)) < n_rows:
+        periods, panel, steps, truths = simulate(rng, 1000)
+        logged = draw_views(panel, periods, rng)
+        seen = describe(panel, periods, steps, logged)
+        wanted = targets_of(seen, truths, logged)
+        features.append(seen.features[~np.isnan(wanted)])
+        targets.append(wanted[~np.isnan(wanted)])
+    return np.concatenate(features)[:n_rows], np.concatenate(targets)[:n_rows, None]
+
+
+def descend(trainer, optimisers, samples, rows, rate):
+    """One step. A layer's biases count as one more row of its weights."""
+    network = trainer.network
+    means, _, flat = trainer.gradient(samples, rows)
+    gradient = Network(network.sizes, network.activation, network.output_activation, flat)
+    layers = zip(network.coefs, network.intercepts, optimisers, strict=True)
+    for layer, (weights, biases, optimiser) in enumerate(layers):
+        both = np.vstack([gradient.coefs[layer], gradient.intercepts[layer]])
+        step = rate * optimiser.direction(both)
+        weights -= step[:-1] + rate * DECAY * weights
+        biases -= step[-1]
+    return means.energy
 
 
 def pretrain(seed, n_rows=ROWS, hidden=HIDDEN):
     rng, simulation_rng = np.random.default_rng(seed).spawn(2)
-    network = Network.zeros((N_FEATURES, *hidden, len(GRID))).randomize(rng, zero_output=True)
-    trainer = Trainer(network, rules.pinball(GRID), new_memory(network, seed), batch_size=BATCH)
-    size = min(ROWS_PER_ROUND, n_rows)
-    rounds = n_rows // size
-    with ThreadPoolExecutor(1) as simulator:  # simulates the next round while this one trains
-        coming = simulator.submit(simulated_rows, simulation_rng, size)
-        for done in track(range(rounds), "Pretraining"):
-            samples, coming = (
-                coming.result(),
-                simulator.submit(simulated_rows, simulation_rng, size),
-            )
-            trainer.learning_rate = RATE * min(1, 1.5 * (1 - (done + 0.5) / rounds)) ** 1.5
-            trainer.train(samples, rng.permutation(samples.n_rows))
+    network = Network.zeros((N_FEATURES, *hidden, len(LEVELS))).randomize(rng, zero_output=True)
+    trainer = Trainer(network, rules.pinball(LEVELS), new_memory(network, seed))
+    optimisers = [Soap((len(weights) + 1, weights.shape[1])) for weights in network.coefs]
+    size = min(POOL, n_rows)
+    features, targets = np.empty((size, N_FEATURES), np.float32), np.empty((size, 1), np.float32)
+    rounds, renewed, filled = max(n_rows // ROWS_PER_ROUND, 1), min(RENEWED, size), 0
+    for done in track(range(rounds), "Pretraining"):
+        for _ in range(1 if filled >= size else 2):
+            places = np.arange(filled, filled + renewed) % size
+            features[places], targets[places] = simulated_rows(simulation_rng, renewed)
+            filled += renewed
+        samples = Samples.of(features, targets)
+        rate = RATE * min((done + 1) / 3, 1, 1.3 * (1 - (done + 0.5) / rounds))
+        for rows in rng.integers(min(filled, size), size=(ROWS_PER_ROUND // BATCH, BATCH)):
+            descend(trainer, optimisers, samples, rows, rate)
     return network
 
 

@@ -11,11 +11,9 @@ from skly.models.contract import seeded
 from skly.models.ensemble import BestOf, Ensemble
 from skly.models.lags import LagNetwork, Reduction
 from skly.models.lags.model import block_for, lags_for
-from skly.models.pretrained import FineTuned
+from skly.models.pretrained import FineTuned, Pretrained
 from skly.models.regression import DynamicRegression
 from skly.models.settings import Settings, check_choice
-from skly.models.textbook import Textbook
-from skly.models.waves import Waves
 
 SHORTEST_TO_TRAIN = 7
 """Steps. Nothing is trained from scratch on shorter series."""
@@ -88,14 +86,10 @@ class DefaultEnsemble(Wrapper):
 
     def _direct(self, panel: Panel, horizon: int, steady: bool) -> Ensemble:
         length, amount = typical_length(panel), count_known(panel)
-        members: list[Any] = [Textbook()]
+        members: list[Any] = [Pretrained()]
         if amount >= FEWEST_TO_FINE_TUNE:
             members.append(FineTuned(random_state=self.random_state))
         priors = [1.0] * len(members)
-        offered = panel.calendar_seasons or panel.seasons
-        if len(offered) > 1 and 40 * offered[-2] <= offered[-1] <= length / 1.1 and panel.seasons:
-            members.append(Waves(offered[-1], offered[-2]))
-            priors.append(1.5 if offered[-1] in panel.seasons else DECISIVE_ODDS)
 
         # Networks trained from scratch add most where histories are long and many.
         odds = float(np.clip(min(length / 800, amount**0.5 / 70), 0.27, 0.8))
@@ -139,7 +133,7 @@ class DefaultEnsemble(Wrapper):
             network.set_params(batch_size=32, alpha=1e-5)
         else:
             network.set_params(log=True)
-        return Ensemble([Textbook(), network], priors=[1, 2 * DECISIVE_ODDS], anchored=True)
+        return Ensemble([Pretrained(), network], priors=[1, 2 * DECISIVE_ODDS], anchored=True)
 
     def _seed(self, place: int) -> int | None:
         return None if self.random_state is None else 16 * self.random_state + place

@@ -15,12 +15,14 @@ NORMAL_SCORES = np.array([-1.959964, -1.281552, -0.674490, 0.0, 0.674490, 1.2815
 _MEAN_WEIGHTS = np.array([0.0654, 0.0972, 0.2064, 0.262, 0.2064, 0.0972, 0.0654])
 
 
-def at_probabilities(grid: Floats, probabilities: Sequence[float] | Floats) -> Floats:
+def at_probabilities(
+    grid: Floats, probabilities: Sequence[float] | Floats, levels: Sequence[float] = GRID
+) -> Floats:
     """Interpolate along the last axis, linearly in the log odds, so the tails are exponential."""
-    if np.array_equal(probabilities, GRID):
+    if np.array_equal(probabilities, levels):
         return grid
-    knots, wanted = _log_odds(np.array(GRID)), _log_odds(np.asarray(probabilities, np.float64))
-    below = np.clip(np.searchsorted(knots, wanted, side="right") - 1, 0, len(GRID) - 2)
+    knots, wanted = _log_odds(np.array(levels)), _log_odds(np.asarray(probabilities, np.float64))
+    below = np.clip(np.searchsorted(knots, wanted, side="right") - 1, 0, len(knots) - 2)
     share = (wanted - knots[below]) / (knots[below + 1] - knots[below])
     share = share.round(12)  # so that a bound of exactly zero stays so
     lower, upper = grid[..., below], grid[..., below + 1]

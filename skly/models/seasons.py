@@ -48,9 +48,9 @@ def choose_seasons(panel: Panel, asked: tuple[int, ...] | None = None) -> tuple[
     sample = spread_sample(panel.take(panel.lengths >= min(longest, 12)), _SAMPLE)
     if panel.calendar_seasons is None:
         return _search(tails(sample, min(longest, _TAIL)))
-    # One full cycle shows the main season; a further one needs half a cycle more.
+    # One full cycle shows the main season; a further one needs a little more.
     offered = [period for period in panel.calendar_seasons if 1 < period <= longest]
-    offered[1:] = [period for period in offered[1:] if 1.5 * period <= longest]
+    offered[1:] = [period for period in offered[1:] if 1.1 * period <= longest]
     if len(offered) <= _MOST_SEASONS:
         return tuple(offered)
     rows = tails(sample, min(longest, max(_TAIL, 4 * offered[-1])))

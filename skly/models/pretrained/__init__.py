@@ -1,6 +1,6 @@
-"""The member that learned from simulated series, and goes on learning from real ones."""
+"""The network that ships with skly: as it learnt from simulated series, and fine-tuned."""
 
-from skly.models.pretrained.member import FineTuned, Pretrained
-from skly.models.pretrained.weights import shipped_network
+from skly.models.pretrained.fine_tuning import FineTuned
+from skly.models.pretrained.model import Pretrained
 
-__all__ = ["FineTuned", "Pretrained", "shipped_network"]
+__all__ = ["FineTuned", "Pretrained"]

@@ -1,0 +1,103 @@
+"""The shipped network, trained further on the user's own series."""
+
+from typing import Self
+
+import numpy as np
+
+from skly._engine import Network, Samples, Trainer, new_memory, rules
+from skly.data.arrays import Ints, Mask
+from skly.data.panel import Panel
+from skly.models.inputs import Inputs
+from skly.models.pretrained.features import Description, context_length, describe
+from skly.models.pretrained.model import Pretrained, periods_of
+from skly.models.pretrained.samples import LEVELS, draw_views, targets_of
+from skly.models.pretrained.slots import N_FEATURES
+from skly.models.pretrained.weights import shipped_network
+
+_RATE_CHANGES = 12
+_MOST_SAMPLES = 200_000
+RATE, PER_VALUE, RECENCY, BATCH = 2.5e-6, 0.6, 1.0, 256
+
+
+class FineTuned(Pretrained):
+    """A copy of the shipped network that trains on the panel, and sees its dates and covariates.
+
+    Those enter with weights of zero, so training starts from the shipped network's forecast.
+
+    Parameters
+    ----------
+    n_samples : int, default=None
+        Training samples in each fit. None goes by the amount of data and the horizon.
+    random_state : int, default=None
+
+    Attributes
+    ----------
+    network_ : Network
+    inputs_ : Inputs
+        Its ``names`` are those of the added inputs.
+    """
+
+    def __init__(self, n_samples: int | None = None, random_state: int | None = None) -> None:
+        self.n_samples = n_samples
+        self.random_state = random_state
+
+    def fit(self, panel: Panel, horizon: int) -> Self:
+        """Start from the shipped weights."""
+        self.inputs_, self.horizon_ = Inputs.fit(panel, horizon), horizon
+        self.network_, self.n_fits_ = _widened(shipped_network(), len(self.inputs_.names)), 0
+        return self.partial_fit(panel, horizon)
+
+    def partial_fit(self, panel: Panel, horizon: int) -> Self:
+        """Go on from the last fit."""
+        seed = None if self.random_state is None else [self.random_state, self.n_fits_]
+        network, rng = self.network_.copy(), np.random.default_rng(seed)
+        wanted = PER_VALUE * panel.lengths.sum() * np.clip(horizon / 14, 1, 4)
+        n_samples = self.n_samples or int(min(wanted, _MOST_SAMPLES))
+        trainer = Trainer(network, rules.pinball(LEVELS), new_memory(network, 0))
+        trainer.batch_size = int(np.clip(n_samples // 200, 64, BATCH))
+        # More samples justify moving further from what was shipped.
+        rate = RATE * max(n_samples, 10_000) ** 0.5
+        for part in range(_RATE_CHANGES):
+            samples = self._draw(panel, horizon, n_samples // _RATE_CHANGES, rng)
+            rise, fall = (part + 1) / 2, 1 - part / _RATE_CHANGES
+            trainer.learning_rate = rate * min(rise, fall)
+            trainer.train(samples, rng.permutation(samples.n_rows))
+        self.network_, self.n_fits_ = network, self.n_fits_ + 1
+        return self
+
+    def _network(self) -> Network:
+        return self.network_
+
+    def _describe(self, panel: Panel, steps: Ints, logged: Mask) -> Description:
+        seen = describe(panel, periods_of(panel), steps, logged, len(self.inputs_.names))
+        seen.features[..., N_FEATURES:] = self.inputs_.rows(panel, steps)
+        return seen
+
+    def _draw(self, panel: Panel, horizon: int, n_rows: int, rng: np.random.Generator) -> Samples:
+        """Series evenly, origins from their last two thirds, and a few steps from each."""
+        periods = periods_of(panel)
+        # A long history is dear to describe, so it gives more steps.
+        read = min(context_length(periods), panel.lengths.max())
+        per_origin = int(np.clip(read // 60, min(horizon, 4), min(horizon, 64)))
+        series = panel.take(rng.integers(len(panel), size=n_rows // per_origin + 1))
+        room = series.lengths - np.maximum(series.lengths // 3, min(panel.seasons, default=1) + 3)
+        back = 1 + (np.maximum(room, 0) * rng.random(len(series)) ** RECENCY).astype(np.int64)
+        origins = series.without_last(np.minimum(back, series.lengths - 1))
+        reach = np.minimum(series.ends - origins.ends, horizon)[:, None]
+        steps = 1 + (reach * rng.random((len(series), per_origin))).astype(np.int64)
+        truths = panel.values.take(origins.ends[:, None] + steps - 1, mode="clip")
+        truths[(reach[:, 0] == 0) | np.isnan(panel.values[origins.ends - 1])] = np.nan
+        logged = draw_views(origins, periods, rng)
+        seen = self._describe(origins, steps, logged)
+        targets = targets_of(seen, truths, logged)
+        return Samples.of(seen.features.reshape(steps.size, -1), targets.reshape(-1, 1))
+
+
+def _widened(network: Network, n_more: int) -> Network:
+    """A copy with more inputs, which have no effect yet."""
+    wide = Network.zeros((network.sizes[0] + n_more, *network.sizes[1:]))
+    for new, old in zip(
+        wide.coefs + wide.intercepts, network.coefs + network.intercepts, strict=True
+    ):
+        new[: len(old)] = old
+    return wide
