@@ -51,7 +51,9 @@ class Forecaster(BaseEstimator):
     absent : {"auto", "missing", "zero", "closed"}, default="auto"
         What a step without a row means. "auto" is a missing value, but a closed day on a
         trading calendar.
-    id_col, time_col, target_col : str, default="unique_id", "ds", "y"
+    id_col : str or list of str, default="unique_id"
+        The column of a long table that tells its series apart, or several.
+    time_col, target_col : str, default="ds", "y"
         The columns of a long table. Its other columns are not used, since they may leak.
     n_jobs : int, default=None
         Threads; -1 for all cores. It never changes the result.
@@ -103,7 +105,7 @@ class Forecaster(BaseEstimator):
         strategy: str = "auto",
         point: str = "auto",
         absent: Absent = "auto",
-        id_col: str = "unique_id",
+        id_col: str | Sequence[str] = "unique_id",
         time_col: str = "ds",
         target_col: str = "y",
         n_jobs: int | None = None,
@@ -156,7 +158,7 @@ class Forecaster(BaseEstimator):
         level : float, sequence of float or None, default=(80, 95)
             The intervals, in percent.
         ids : sequence, default=None
-            Forecast only these series.
+            Forecast only these series. With several id columns: tuples, or a table of any of them.
         horizon : int, default=None
             Another number of steps than the fitted one.
 

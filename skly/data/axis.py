@@ -129,6 +129,8 @@ def to_ticks(column: Any, where: str) -> tuple[Axis, Ints]:
     if times.hasnans:
         row = np.argmax(times.isna())
         raise ValueError(f"Row {row} has no time in {where}. Give it one, or drop the row.")
+    if str(times.dtype).startswith(("timestamp[", "duration[")):  # Arrow's
+        times = pd.Index(times.array.__arrow_array__().to_pandas())
     if isinstance(times, pd.DatetimeIndex | pd.TimedeltaIndex):
         return _read_stamps(times, where)
     if isinstance(times, pd.PeriodIndex):

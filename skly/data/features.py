@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Floats, Ints, owners
+from skly.data.ids import match_series
 from skly.data.limits import MAX_CATEGORIES
 from skly.data.notices import notify, quoted, some
 from skly.data.panel import Covariate
@@ -122,9 +123,9 @@ class Features:
     def with_rows(self, given: Covariates, announce: bool = False) -> Self:
         """Add rows. Their values replace older ones, but a missing value erases nothing."""
         table = self._recoded(given, announce)
-        others = [t for t in self.tables if (t.by_id, t.by_time) != (given.by_id, given.by_time)]
+        others = [t for t in self.tables if t.keyed_by != given.keyed_by]
         for old in self.tables:
-            if (old.by_id, old.by_time) == (given.by_id, given.by_time):
+            if old.keyed_by == given.keyed_by:
                 table = replace(table, rows=old.rows.merged(table.rows)[0])
         return replace(self, tables=(table, *others))
 
@@ -190,7 +191,7 @@ def _look_up(
     table: Covariates, ids: pd.Index, series: Ints, ticks: Ints, static: list[int]
 ) -> Floats:
     rows = table.rows
-    series = rows.ids.get_indexer(ids)[series] if table.by_id else np.zeros_like(series)
+    series = match_series(rows.ids, ids)[series] if table.by_id else np.zeros_like(series)
     latest, is_exact = rows.find(series, ticks if table.by_time else np.zeros_like(ticks))
     values = rows.values[latest]
     values[~is_exact] = np.nan

@@ -5,19 +5,22 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from skly.data.arrays import Ints
 from skly.data.calendars import Calendar, infer_calendar, with_clock_of
 from skly.data.features import Features
-from skly.data.notices import notify, quoted, some
+from skly.data.ids import check_same_kind, find_series, wanted_ids
+from skly.data.notices import notify, quoted
 from skly.data.options import DataOptions
 from skly.data.rows import Rows
 from skly.data.steps.checks import (
+    check_one_spacing,
     check_regular,
     check_timeline,
+    leave_out,
     notify_of_rows,
     notify_of_short_series,
+    without_blank_series,
 )
 from skly.data.steps.sampling import calendar_evidence, training_sample
 from skly.data.steps.timeline import Timeline
@@ -26,25 +29,10 @@ from skly.data.tables.reading import has_no_rows, parse_table
 from skly.data.tables.style import ParsedTable, TableStyle
 
 
-def listed(ids: Any) -> pd.Index:
-    return pd.Index(list(ids) if pd.api.types.is_list_like(ids) else [ids])
-
-
-def find_series(known: pd.Index, wanted: pd.Index) -> Ints:
-    """The positions of the `ids` that predict was given. Refuse any that is unknown."""
-    series = known.get_indexer(wanted)
-    if not len(series) or series.min() < 0:
-        unknown = wanted[series < 0]
-        raise ValueError(
-            f"ids names no known series ({some(map(repr, unknown), len(unknown))}). Choose "
-            f"among {some(map(repr, known[:3]), len(known))}, or add a series with update."
-        )
-    return np.unique(series)
-
-
 def read_tables(y: Any, X: Any, options: DataOptions) -> tuple[ParsedTable, Covariates | None]:
     """The rows of the series and of their covariates."""
     table = parse_table(y, options.columns)
+    table = table._replace(rows=without_blank_series(table.rows))
     if X is None:
         return table, None
     first_tick = table.rows.ticks.min()
@@ -95,30 +83,40 @@ class History:
 
     def checked(self) -> Self:
         """Refuse rows that keep no calendar, and tell of those that are absent or not used."""
-        check_regular(self.timeline)
-        check_timeline(self.timeline)
+        history = self.without_empty_series()
+        check_one_spacing(history.timeline)
+        check_regular(history.timeline)
+        check_timeline(history.timeline)
         if self.features is not None:
-            self.features.check_history(self.rows, is_new=True)
-        notify_of_rows(self.timeline)
-        return self
+            self.features.check_history(history.rows, is_new=True)
+        notify_of_rows(history.timeline)
+        return history
+
+    def without_empty_series(self) -> Self:
+        """Leave out, with a notice, the series that have no value at an open time."""
+        is_empty = self.timeline.panel.lengths == 0
+        return replace(self, rows=leave_out(self.rows, is_empty)) if is_empty.any() else self
 
     def series_of(self, ids: Any) -> Ints:
         """The positions of the series that `ids` names, or of all."""
         known = self.rows.ids
-        return np.arange(len(known)) if ids is None else find_series(known, listed(ids))
+        return np.arange(len(known)) if ids is None else find_series(known, wanted_ids(ids, known))
 
     def updated(self, y: Any, X: Any) -> Self:
         if has_no_rows(y):
             return self if X is None else self.with_covariates(X)
-        new = self._own_rows(parse_table(y, self.options.columns))
+        new = self._own_rows(parse_table(y, self.options.columns, self.style))
         rows, changed = self.rows.merged(new)
         features = self.features if X is None else self._features_with(X, int(new.ticks.min()))
         calendar = with_clock_of(rows, self.calendar)
         history = replace(self, rows=rows, calendar=calendar, features=features)
         check_timeline(history.timeline)
+        history = history.without_empty_series()
+        check_one_spacing(history.timeline)
 
         what = "value replaces an earlier one|values replace earlier ones"
         notify(len(changed), what, rows.places(changed), "The newer value holds.")
+        rows = history.rows
         since = np.full(len(rows.ids), np.iinfo(np.int64).min)
         since[rows.ids.get_indexer(self.rows.ids)] = self.rows.ticks[self.rows.lasts]
         notify_of_rows(history.timeline, since)
@@ -168,12 +166,12 @@ class History:
         if not table.is_named and not new.ids.isin(known).all():
             raise ValueError(
                 "The new rows do not say which series they belong to. Give them the column "
-                f"{quoted(self.style.id_name)}."
+                f"{quoted(self.style.id_names[0])}."
             )
-        kinds = {new.ids.inferred_type, known.inferred_type}
-        if "string" in kinds and kinds & {"integer", "floating"}:
+        if new.ids.nlevels != known.nlevels:
             raise ValueError(
-                f"The new ids, such as {new.ids[0]!r}, are of another type than the known ones, "
-                f"such as {known[0]!r}. Convert them with astype."
+                f"The new rows have {new.ids.nlevels} levels of ids, but fit had {known.nlevels}. "
+                "Give them the same."
             )
-        return new
+        check_same_kind(new.ids, known)
+        return replace(new, ids=new.ids.set_names(known.names))

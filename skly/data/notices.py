@@ -34,7 +34,8 @@ def some(examples: Iterable[str], count: int) -> str:
 
 
 def quoted(name: object) -> str:
-    return f'"{name}"'
+    """A name, or the parts of a series' id, as messages show them."""
+    return f'"{", ".join(map(str, name)) if isinstance(name, tuple) else name}"'
 
 
 def _depth_of_user() -> int:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from skly.data.arrays import Floats, Ints, Mask, bounds_of, owner_of, ranges
 from skly.data.axis import DAY, HOUR, Axis
+from skly.data.ids import join_ids
 from skly.data.notices import notify, quoted
 
 LOCALIZE = (
@@ -83,13 +84,11 @@ class Rows:
 
     def merged(self, new: Self) -> tuple[Self, Ints]:
         """Add rows, whose known values win. Also return the rows whose value changed."""
-        numbers, ids = pd.factorize(self.ids.append(new.ids), sort=True)
-        if self.ids.dtype == new.ids.dtype:  # pandas infers another type for objects
-            ids = ids.astype(self.ids.dtype)
+        own, theirs, ids = join_ids(self.ids, new.ids)
         lengths = np.zeros(len(ids), dtype=np.int64)
-        lengths[numbers[: len(self.ids)]] = self.lengths
+        lengths[own] = self.lengths
         old = replace(self, ids=ids, bounds=bounds_of(lengths))
-        series = np.repeat(numbers[len(self.ids) :], new.lengths)
+        series = np.repeat(theirs, new.lengths)
         rows, is_known = old.find(series, new.ticks)
         at = np.maximum(rows + 1, old.bounds[series])[~is_known]
         merged = type(self)(

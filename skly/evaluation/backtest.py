@@ -30,7 +30,8 @@ class Backtest:
     def run(self, data: Any, X: Any, n_origins: int, step: int, refit: bool) -> Any:
         table, given = read_tables(data, X, self.options)
         # The whole table's calendar only checks it and places the cutoffs. Each fit finds its own.
-        rows = History.of(table, given, self.options).checked().timeline.completed()
+        whole = History.of(table, given, self.options).checked()
+        table, rows = table._replace(rows=whole.rows), whole.timeline.completed()
         origins = _choose_origins(rows, self.request, n_origins, step)
         fit_times = _fit_times(rows, origins, n_origins) if refit else _one_fit_time(rows, origins)
         origins = origins[rows.ticks[origins] >= fit_times[0]]
@@ -45,7 +46,7 @@ class Backtest:
         ticks, point, bounds = (np.concatenate(parts)[order] for parts in zip(*folds, strict=True))
         series, horizon = owner_of(rows.bounds, origins), self.request.horizon
         columns = {
-            "cutoff": rows.axis.index(np.repeat(rows.ticks[origins], horizon)),
+            "cutoff": np.repeat(rows.ticks[origins], horizon),
             "actual": rows.values_at(np.repeat(series, horizon), ticks.ravel()),
             **forecast_columns(point, bounds, self.request.levels),
         }

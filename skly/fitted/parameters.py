@@ -40,7 +40,7 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
 
 def check_data_options(params: Mapping[str, Any], seed: int) -> DataOptions:
     check_choice("absent", params["absent"], ("missing", "zero", "closed"))
-    columns = Columns(params["id_col"], params["time_col"], params["target_col"])
+    columns = Columns(_check_ids(params["id_col"]), params["time_col"], params["target_col"])
     return DataOptions(columns, params["absent"], seed)
 
 
@@ -71,6 +71,15 @@ def _checked_model(params: Mapping[str, Any]) -> Any:
         if not _is_auto(params[name]):
             raise ValueError(f"{name}=... has no effect beside model=... Set it on the model.")
     return model
+
+
+def _check_ids(id_col: Any) -> Any:
+    if not _is_several(id_col):
+        return id_col
+    names = tuple(id_col)
+    if not 0 < len(set(names)) == len(names):
+        raise ValueError(f"id_col={id_col!r} is not allowed. Name one column or more, each once.")
+    return names if len(names) > 1 else names[0]
 
 
 def _check_seasons(season: Any) -> tuple[int, ...] | None:

@@ -8,8 +8,16 @@ import numpy as np
 from skly.data.arrays import Ints, Mask, owner_of
 from skly.data.axis import DAY
 from skly.data.history import History
+from skly.data.notices import notify
 from skly.data.options import DataOptions
 from skly.data.rows import Rows
+from skly.data.steps.checks import (
+    check_one_spacing,
+    check_regular,
+    check_timeline,
+    notify_of_rows,
+    without_blank_series,
+)
 from skly.data.steps.timeline import Timeline
 from skly.data.tables.filling import write_filled
 from skly.data.tables.reading import read_keys, read_rows
@@ -20,8 +28,29 @@ from skly.models.settings import Settings
 def fill_table(data: Any, options: DataOptions, settings: Settings) -> Any:
     keys = read_keys(data, options.columns)
     table = read_rows(keys, options.columns)
-    filled = _filled_rows(History.of(table, None, options).checked().timeline, settings)
+    known = table._replace(rows=without_blank_series(table.rows))
+    timeline = History.of(known, None, options).timeline
+    check_one_spacing(timeline, np.ones(len(timeline.rows), dtype=bool))  # blanks ask for a fill
+    check_regular(timeline)
+    check_timeline(timeline)
+    notify_of_rows(timeline)
+    _notify_of_absent_holidays(timeline)
+    filled = _filled_rows(timeline, settings)
+    if known.rows is not table.rows:
+        filled = table.rows.merged(filled)[0]
     return write_filled(data, keys, table.rows, filled)
+
+
+def _notify_of_absent_holidays(timeline: Timeline) -> None:
+    if timeline.calendar.absent == "auto" and timeline.calendar.longest_closure:
+        _, series, ticks = timeline.absent(with_holidays=True)
+        is_new = ~timeline.completed().find(series, ticks)[1]
+        notify(
+            int(is_new.sum()),
+            "absent row is taken for a holiday|absent rows are taken for holidays",
+            map(timeline.rows.place, series[is_new], ticks[is_new]),
+            'Pass absent="missing" to add and fill such rows.',
+        )
 
 
 def _filled_rows(given: Timeline, settings: Settings) -> Rows:
@@ -39,13 +68,27 @@ def _filled_rows(given: Timeline, settings: Settings) -> Rows:
 def _gap_rows(timeline: Timeline) -> Ints:
     """The rows without a value, other than those at closed times."""
     rows, calendar = timeline.rows, timeline.calendar
-    blanks = np.setdiff1d(np.flatnonzero(np.isnan(rows.values)), timeline.closed_rows, True)
+    blanks = np.flatnonzero(np.isnan(rows.values))
     if not len(blanks):
         return blanks
     series, positions = owner_of(rows.bounds, blanks), timeline.position_of(blanks)
     is_open = timeline.times(series, timeline.step_at(series, positions))[1]
+    is_open &= ~np.isin(blanks, timeline.closed_rows)
+    notify(
+        int((~is_open).sum()),
+        "blank is at a closed time and stays|blanks are at closed times and stay",
+        rows.places(blanks[~is_open]),
+        f"The calendar is {calendar}. To fill them too, give the values as a plain array.",
+    )
     if calendar.absent == "auto" and calendar.longest_closure and _blanks_mark_holidays(timeline):
-        is_open &= ~timeline.is_holiday(series, positions)
+        is_holiday = is_open & timeline.is_holiday(series, positions)
+        notify(
+            int(is_holiday.sum()),
+            "blank is taken for a holiday and stays|blanks are taken for holidays and stay",
+            rows.places(blanks[is_holiday]),
+            'New Year or Christmas is blank too. Pass absent="missing" to fill them all.',
+        )
+        is_open &= ~is_holiday
     return blanks[is_open]
 
 

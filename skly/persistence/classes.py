@@ -16,6 +16,7 @@ _HOMES = (
     "skly.data.features",
     "skly.fitted.model",
     "skly.data.tables.style",
+    "skly.data.tables.column_types",
     "skly.data.tables.covariates",
     "skly.data.calendars",
     "skly.models",

@@ -55,6 +55,10 @@ class Encoder:
                 return {"objects": self.encode(value.tolist())}
             case np.random.RandomState():
                 return {"random": self.encode(value.get_state())}
+            case bytes():
+                return {"bytes": value.hex()}
+            case pd.MultiIndex():
+                return {"levels": self.encode([value.levels, value.codes, value.names])}
             case pd.Index() if _ID_DTYPES.fullmatch(value.dtype.name):
                 return {"typed": [self.encode(value.to_numpy()), value.dtype.name]}
             case pd.Index():
@@ -109,6 +113,11 @@ class Decoder:
                 random = np.random.RandomState(0)
                 random.set_state(self.decode(content))
                 return random
+            case "bytes":
+                return bytes.fromhex(content)
+            case "levels":
+                levels, codes, names = self.decode(content)
+                return pd.MultiIndex(levels, codes, names=names)
             case "index":
                 return pd.Index(self.decode(content))
             case "typed" if _ID_DTYPES.fullmatch(content[1]):

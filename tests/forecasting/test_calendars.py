@@ -463,7 +463,7 @@ def test_series_with_different_spacings_are_refused(quick):
     monthly, quarterly = (
         pd.date_range("2010", periods=n, freq=f) for n, f in [(90, "MS"), (20, "QS")]
     )
-    with pytest.raises(ValueError, match='"b" has a row only every 3'):
+    with pytest.raises(ValueError, match='"b" has a value only every 3'):
         quick().fit(long_table(a=walk(monthly), b=walk(quarterly)))
 
 

@@ -62,8 +62,9 @@ def test_covariates_updates_and_ids(client, quick, table):
         table[table["ds"].between("2024-02-05", "2024-02-10")],
     )
     ids = ["s03", "s31"]
+    old = old.astype({"unique_id": "category"})
     expected = quick().fit(old, table).update(new).predict(ids=ids)
-    lazy = dd.from_pandas(old.astype({"unique_id": "category"}), npartitions=3)
+    lazy = dd.from_pandas(old, npartitions=3)
     forecaster = quick().fit(lazy, dd.from_pandas(table, npartitions=4)).update(new)
     assert_same(forecaster.predict(ids=ids), expected)
 

@@ -92,11 +92,17 @@ def test_a_result_shares_nothing_with_the_next(quick):
     assert forecaster.predict().columns.name is None
 
 
-def test_categorical_ids_come_back_without_the_unused_ones(quick, make_panel):
-    table = make_panel().astype({"unique_id": pd.CategoricalDtype(["s02", "x", "s00", "s01"])})
-    forecast = quick(1).fit(table).predict()
-    assert forecast["unique_id"].tolist() == ["s00", "s01", "s02"]
-    assert forecast["unique_id"].dtype == "category"
+@pytest.mark.parametrize("call", ["fit", "update", "backtest", "fill_gaps"])
+def test_a_series_without_a_value_is_left_out_by_name(quick, call):
+    table = pd.DataFrame({"a": SERIES.mask(DAYS == DAYS[9]), "b": np.nan, "c": SERIES})
+    forecaster = quick().fit(table[["a", "c"]])
+    with pytest.warns(DataNotice, match='no value and is left out .*"b"'):
+        result = getattr(forecaster, call)(table)
+    if call == "fill_gaps":
+        assert result.isna().sum().tolist() == [0, 40, 0]
+    else:
+        result = result if call == "backtest" else result.predict()
+        assert set(result["unique_id"]) == {"a", "c"}
 
 
 @pytest.mark.parametrize("dtype", [pl.Date, pl.Datetime("ms"), pl.Datetime("ns", "Asia/Tokyo")])
@@ -194,7 +200,6 @@ def test_one_seed_gives_one_result_at_any_n_jobs(make_panel):
         (SERIES.iloc[:0], "empty"),
         ([], "empty"),
         (SERIES * np.nan, '"sales" is empty'),
-        (pd.DataFrame({"a": SERIES, "b": np.nan}), '"b" is empty'),
         (SERIES.set_axis(DAYS.where(DAYS[5] != DAYS)), "Row 5 has no time"),
         (SERIES.set_axis(DAYS.strftime("%d/%m/%Y")), "01/01/2024.*to_datetime"),
         (SERIES.set_axis(np.arange(40) / 3), "whole number"),

@@ -1,4 +1,6 @@
+import pickle
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -77,7 +79,6 @@ def test_a_skipped_stretch_is_told_once(forecaster, table):
         ({"ds": pd.Timestamp("2204-03-01")}, "2204-03-01"),
         ({"ds": pd.Timestamp("2024-03-01", tz="UTC")}, "time zone"),
         ({"unique_id": 7}, "another type"),
-        ({"unique_id": "new", "y": np.nan}, '"new" is empty'),
     ],
 )
 def test_a_failed_update_changes_nothing(forecaster, table, change, message):
@@ -85,6 +86,13 @@ def test_a_failed_update_changes_nothing(forecaster, table, change, message):
     with pytest.raises(ValueError, match=message):
         forecaster.update(table.iloc[[60]].assign(**change))
     assert_frame_equal(forecaster.predict(), before)
+
+
+def test_updates_from_threads_lose_nothing(forecaster, table):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: forecaster.update(table[:20].assign(unique_id=f"t{n}")), range(48)))
+    assert len(forecaster.ids_) == 50
+    assert len(pickle.loads(pickle.dumps(forecaster)).update(table).predict()) == 250
 
 
 def test_a_failed_fit_changes_nothing(forecaster, table):

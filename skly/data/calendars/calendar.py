@@ -58,9 +58,8 @@ class Calendar:
     def steps_per_week(self) -> int:
         return self.spacing.steps_per_week if isinstance(self.spacing, Even) else 0
 
-    @property
-    def is_finer_than_hours(self) -> bool:
-        return self.is_dated and isinstance(self.spacing, Even) and self.spacing.step < HOUR
+    def is_finer_than(self, ticks: int) -> bool:
+        return self.is_dated and isinstance(self.spacing, Even) and self.spacing.step < ticks
 
     @property
     def longest_closure(self) -> int:

@@ -37,8 +37,7 @@ def infer_calendar(rows: Rows, freq: Any, absent: Absent) -> Calendar:
         rows = _continued(rows, freq)
     wall = rows.axis.to_wall(rows.ticks)
     if freq is not None and not _is_inferable(freq, rows):
-        per_year = round(365.25 * DAY * (len(wall) - 1) / (wall[-1] - wall[0]))
-        return Calendar(Listed(wall, f"the frequency {freq.freqstr}", per_year), absent)
+        return Calendar(Listed.of_frequency(wall, freq.freqstr), absent)
     if (rows.lengths < 2).all():
         raise ValueError(
             f"One row, {rows.place_of(0)}, shows no spacing. Give at least two, or set the "
@@ -70,8 +69,10 @@ def with_clock_of(rows: Rows, calendar: Calendar) -> Calendar:
 
 
 def _is_inferable(freq: Any, rows: Rows) -> bool:
-    is_hourly = isinstance(freq, pd.offsets.BusinessHour) and freq.n == 1
-    return is_hourly or isinstance(freq, _PLAIN_FREQUENCIES) or rows.axis.kind == "period"
+    if isinstance(freq, pd.offsets.BusinessHour):
+        # pandas carries the rest of a broken hour over to the next day, whose stamps then differ.
+        return freq.n == 1 and len({time.minute for time in (*freq.start, *freq.end)}) == 1
+    return isinstance(freq, _PLAIN_FREQUENCIES) or rows.axis.kind == "period"
 
 
 def _holidays(freq: Any) -> Ints:
@@ -112,10 +113,12 @@ def _follows_local_clock(rows: Rows, wall: Ints, freq: Any) -> bool:
     if not rows.axis.changes_clock:
         return True
     local, real = _divisors(rows, wall)
-    if local == real and HOUR < local < DAY:
+    if local == real and HOUR % local:
         # No clock change has told yet. pandas counts hours in real time, and so do UTC's stamps.
-        is_real = isinstance(freq, pd.offsets.Tick) or rows.ticks[-1] % real == 0 < wall[-1] % real
-        return not is_real
+        if isinstance(freq, pd.offsets.Tick) and not isinstance(freq, pd.offsets.Day):
+            return False
+        if local % DAY:
+            return DAY % local == 0 and not rows.ticks[-1] % real == 0 < wall[-1] % real
     return local >= max(real, MINUTE)
 
 

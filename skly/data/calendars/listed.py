@@ -23,7 +23,15 @@ class Listed(Spacing):
 
     times: Ints
     phrase: str
-    per_year: int = 0
+    periods: tuple[int, ...] = ()
+
+    @classmethod
+    def of_frequency(cls, times: Ints, name: str) -> Self:
+        """Steps within days repeat with their times of day, and longer ones with the year."""
+        period = round(365.25 * DAY * (len(times) - 1) / (times[-1] - times[0]))
+        if np.median(np.diff(times)) < DAY:
+            period = int(np.argmax(times[1:] % DAY == times[0] % DAY)) + 1
+        return cls(times, f"the frequency {name}", (period,))
 
     @classmethod
     def fit_half_months(cls, wall: Ints) -> Self | None:
@@ -36,7 +44,7 @@ class Listed(Spacing):
         times = times * DAY + wall[0] % DAY
         if not 13 <= second - first <= 17 or not np.isin(distinct, times).all():
             return None
-        return cls(times, "twice a month", 24)
+        return cls(times, "twice a month", (24,))
 
     @classmethod
     def fit_fiscal_periods(cls, wall: Ints, usual_gap: int) -> Self | None:
@@ -51,7 +59,7 @@ class Listed(Spacing):
             offsets = np.unique(days - ends[year])
             if len(offsets) in counts and len(offsets) < len(days) and np.ptp(offsets) < 364:
                 times = (ends[:, None] + offsets).ravel() * DAY + wall[0] % DAY
-                return cls(times, "fiscal periods of whole weeks", len(offsets))
+                return cls(times, "fiscal periods of whole weeks", (len(offsets),))
         return None
 
     def __str__(self) -> str:
@@ -59,7 +67,7 @@ class Listed(Spacing):
 
     @property
     def seasons(self) -> tuple[int, ...]:
-        return (self.per_year,) if self.per_year > 1 else ()
+        return tuple(period for period in self.periods if period > 1)
 
     def anchors(self, wall: Ints, bounds: Ints) -> Ints:
         return np.zeros((len(bounds) - 1, 1), dtype=np.int64)

@@ -1,8 +1,11 @@
 """What a timeline must satisfy, and what the user should hear about it."""
 
 import numpy as np
+import pandas as pd
+from scipy.special import bdtrc
 
-from skly.data.arrays import Ints, Mask, owner_of
+from skly.data.arrays import Ints, Mask, owner_of, owners
+from skly.data.axis import HOUR, MINUTE
 from skly.data.notices import notify, quoted, some
 from skly.data.rows import Rows
 from skly.data.steps.timeline import RESAMPLE, Timeline, far_row_error
@@ -12,6 +15,10 @@ _ON_PURPOSE = (
     'If rows are left out on purpose, say so with absent="zero", absent="missing" or '
     'absent="closed".'
 )
+_LEAST_SHARE_OF_EVENTS = 0.2  # the same, where stamps to the minute or finer may be mere events
+_MOSTLY_COARSE = 0.2  # a series with fewer gaps of one step may have another spacing
+_UNEVEN = 0.15  # how far the gaps of one spacing differ, as months do
+_EVEN_BY_CHANCE = 0.25  # the most that random gaps hit their median
 _SHORT = 4  # known values
 _LONG = 30  # rows
 _FAR, _VERY_FAR = 10, 100  # times the span of the other rows
@@ -25,8 +32,28 @@ def check_stored(rows: Rows) -> None:
         raise ValueError("its series and its rows do not agree")
 
 
+def without_blank_series(rows: Rows) -> Rows:
+    """Leave out the series without a value, unless that is all of them."""
+    is_blank = np.isnan(rows.values)
+    if not is_blank.any():
+        return rows
+    if is_blank.all():
+        raise ValueError(
+            f"The series {some(map(quoted, rows.ids), len(rows.ids))} is empty: it has no known "
+            "value. Give it values."
+        )
+    return leave_out(rows, rows.count(is_blank) == rows.lengths)
+
+
+def leave_out(rows: Rows, is_empty: Mask) -> Rows:
+    empty = rows.ids[is_empty]
+    what = "series has no value and is left out|series have no value and are left out"
+    notify(len(empty), what, map(quoted, empty), "Give it values, or drop its rows.")
+    return rows.take(np.flatnonzero(~is_empty)) if len(empty) else rows
+
+
 def check_timeline(timeline: Timeline) -> None:
-    """Refuse rows that do not keep the calendar, and series without a value."""
+    """Refuse rows that do not keep the calendar."""
     rows, calendar = timeline.rows, timeline.calendar
     stray = timeline.off_rows
     if not len(stray) and not calendar.repeats_hours(rows.axis):
@@ -36,15 +63,8 @@ def check_timeline(timeline: Timeline) -> None:
             f"{rows.place_of(stray[0])} breaks the regular spacing of the other rows "
             f"({calendar}). Correct or drop that row, if it is the only one. {RESAMPLE}"
         )
-    empty = rows.ids[timeline.panel.lengths == 0] if not timeline.panel.lengths.all() else ()
-    if len(empty):
-        raise ValueError(
-            f"The series {some(map(quoted, empty), len(empty))} is empty: it has no known value "
-            "on the calendar. Give it values, or leave it out."
-        )
     if timeline.positions is not None and calendar.absent == "auto":
         _check_far_rows(timeline, timeline.positions)
-        _check_one_spacing(timeline, timeline.positions)
 
 
 def check_regular(timeline: Timeline) -> None:
@@ -56,7 +76,8 @@ def check_regular(timeline: Timeline) -> None:
     least, advice = _LEAST_REGULAR_SHARE, f"{RESAMPLE} {_ON_PURPOSE}"
     if calendar.absent != "auto":
         # A user who says what absent rows mean may have many, but stamps of events have no step.
-        least, advice = 0.001 if calendar.is_finer_than_hours else 0, RESAMPLE
+        least, advice = 0.001 if calendar.is_finer_than(HOUR) else 0, RESAMPLE
+        least = _LEAST_SHARE_OF_EVENTS if calendar.is_finer_than(2 * MINUTE) else least
     if share < least:
         row = np.argmax(counts & (gaps > 1))
         raise ValueError(
@@ -104,11 +125,14 @@ def notify_of_short_series(timeline: Timeline, among: Mask | None = None) -> Non
 
 
 def _gaps(timeline: Timeline, positions: Ints) -> tuple[Ints, Mask]:
-    """Each row's steps since the one before, and whether that says anything of regularity."""
+    """Each row's open steps since the one before, and whether it has one before it."""
     rows, is_open = timeline.rows, timeline.alignment.is_open
-    counts = np.ones(len(rows), dtype=bool)
     if is_open is not None:
-        counts = np.repeat(is_open.all(axis=1), rows.lengths)
+        series = owners(rows.bounds)
+        weeks, step = np.divmod(timeline.step_at(series, positions), is_open.shape[1])
+        so_far = np.cumsum(is_open, axis=1, dtype=np.int32)
+        positions = weeks * so_far[series, -1] + so_far[series, step]
+    counts = np.ones(len(rows), dtype=bool)
     counts[rows.bounds[:-1]] = False
     return np.diff(positions, prepend=0), counts
 
@@ -128,16 +152,39 @@ def _check_far_rows(timeline: Timeline, positions: Ints) -> None:
         raise far_row_error(rows, far[0], positions)
 
 
-def _check_one_spacing(timeline: Timeline, positions: Ints) -> None:
-    """A quarterly series among monthly ones is not a monthly one with absent rows."""
-    rows = timeline.rows
-    gaps, counts = _gaps(timeline, positions)
-    least = np.minimum.reduceat(np.where(counts, gaps, gaps.max()), rows.bounds[:-1])
-    most = np.maximum.reduceat(np.where(counts, gaps, 0), rows.bounds[:-1])
-    other = np.flatnonzero((rows.count(counts) >= 5) & (least > 1) & (most <= 1.15 * least))
-    if len(other):
+def check_one_spacing(timeline: Timeline, is_row_counted: Mask | None = None) -> None:
+    """A weekly series among daily ones is not a daily one that is mostly absent, blank or closed.
+
+    The rows that count are by default those with a value.
+    """
+    rows, calendar = timeline.rows, timeline.calendar
+    if len(rows.ids) < 2 or calendar.absent == "zero":
+        return
+    counted = ~np.isnan(rows.values) if is_row_counted is None else is_row_counted
+    if timeline.positions is None and counted.all():
+        return
+    chosen = np.flatnonzero(counted)
+    series, gaps = owners(rows.bounds)[chosen], np.diff(timeline.position_of(chosen))
+    is_inner = series[1:] == series[:-1]
+    series, gaps, n = series[1:][is_inner], gaps[is_inner], len(rows.ids)
+    counts = np.bincount(series, minlength=n)
+    is_fine = np.bincount(series, gaps <= 1, n) > _MOSTLY_COARSE * counts
+    series, gaps = series[~is_fine[series]], gaps[~is_fine[series]]
+    if not len(gaps):
+        return
+    usual = pd.Series(gaps).groupby(series).median().reindex(range(n)).to_numpy()
+    even = np.bincount(series, np.abs(gaps - usual[series]) <= _UNEVEN * usual[series], n)
+    # Among many sparse series, a few look even by chance.
+    is_even = (2 * even > counts) & (bdtrc(even - 1, counts, _EVEN_BY_CHANCE) * n < 0.01)
+    is_even |= (even == counts) & (counts >= 5)
+    if (is_open := timeline.alignment.is_open) is not None:
+        is_even |= is_open.sum(axis=1) == 1
+    finest = 1 if is_fine.any() else np.nanmin(usual)
+    coarse = np.flatnonzero(is_even & (usual >= 1.5 * finest))
+    if len(coarse):
         raise ValueError(
-            f"The series {quoted(rows.ids[other[0]])} has a row only every {least[other[0]]} "
-            f"steps of the calendar ({timeline.calendar}). Use a forecaster for each spacing, or "
-            "resample all series to one."
+            f"The series {quoted(rows.ids[coarse[0]])} has a value only every "
+            f"{usual[coarse[0]]:.0f} steps of the calendar ({calendar}). Use a forecaster for "
+            "each spacing, or bring all series to the widest with freq=... and aggregate=... "
+            'If the steps between are zeros, pass absent="zero".'
         )

@@ -86,7 +86,7 @@ class Timeline:
         ticks = self.rows.ticks[origins]
         return self.calendar.future(self.rows.axis, self.alignment, series, ticks, steps, horizon)
 
-    def absent(self) -> Steps:
+    def absent(self, with_holidays: bool = False) -> Steps:
         """The steps that have no row although their series was open."""
         has_row = np.full(len(self.values), self.positions is None)
         if self.positions is not None:
@@ -97,7 +97,7 @@ class Timeline:
             return Steps(positions, series, positions)
         ticks, is_open = self.times(series, self.step_at(series, positions))
         is_open &= positions > self.bounds[series]
-        if self.calendar.absent != "zero":
+        if self.calendar.absent != "zero" and not with_holidays:
             is_open &= ~self.is_holiday(series, positions)
         return Steps(positions[is_open], series[is_open], ticks[is_open])
 

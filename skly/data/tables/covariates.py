@@ -9,10 +9,11 @@ import pandas as pd
 from skly.data.arrays import Floats, Ints
 from skly.data.axis import Axis
 from skly.data.cells import factorize
+from skly.data.ids import number_series
 from skly.data.limits import MAX_CATEGORIES, MAX_COVARIATES
 from skly.data.notices import notify, quoted
 from skly.data.rows import Rows, sort_rows
-from skly.data.tables.reading import PandasView, as_pandas, number_series, to_floats
+from skly.data.tables.reading import PandasView, as_pandas, to_floats
 from skly.data.tables.style import Columns, TableStyle
 
 BLANK = ""
@@ -30,6 +31,10 @@ class Covariates:
     labels: tuple[tuple[str, ...] | None, ...]
     """None for a numeric column."""
 
+    @property
+    def keyed_by(self) -> tuple[Any, ...]:
+        return self.by_time, self.by_id, *self.rows.ids.names
+
 
 def read_covariates(
     X: Any,
@@ -40,13 +45,11 @@ def read_covariates(
     only: tuple[str, ...] | None = None,
 ) -> Covariates:
     """Read the covariates of `series`. If they have no dates, an array starts at `first_tick`."""
-    view = as_pandas(X, columns, "X", is_target=False)
-    keys = Columns(style.id_name, columns.time, columns.target)
-    if style.time_name is not None and view.column(columns.time) is None:
-        keys = keys._replace(time=style.time_name)
+    view = as_pandas(X, columns._replace(id=style.id_names), "X", is_target=False)
+    keys = view.names_like(style, columns)._replace(id=style.id_names)
     ids, times = _find_keys(view, keys, style, series)
     frame = view.frame
-    names = [name for name in frame.columns if name not in (*keys, columns.target)]
+    names = [name for name in frame.columns if name not in keys.names]
     if only is not None:
         names = [name for name in names if str(name) in only]
     if frame.empty:
@@ -61,8 +64,9 @@ def read_covariates(
         (np.zeros_like(ticks), pd.Index(["X"])) if ids is None else number_series(ids)
     )
     if only is None and times is not None:
-        own = owners if ids is None else series.ids.get_indexer(owner_ids)[owners]
-        is_wide = ids is None and len(series.ids) > 1
+        is_shared = ids is None or owner_ids.nlevels < series.ids.nlevels
+        own = owners if is_shared else series.ids.get_indexer(owner_ids)[owners]
+        is_wide = is_shared and len(series.ids) > 1
         copies = _copies_of_target(frame[names], series, None if is_wide else own, ticks)
         what = "column of X equals the target|columns of X equal the target"
         notify(len(copies), what, map(quoted, copies), "It would leak, so it is not used.")
@@ -90,6 +94,8 @@ def _copies_of_target(
     if own is not None:
         values = series.values_at(own, ticks)
         return [name for name, column in frame.items() if _is_copy(column, values)]
+    if series.ids.nlevels > 1:
+        return []
     numbers = series.ids.get_indexer(frame.columns)
     return [
         name
@@ -108,7 +114,7 @@ def _is_copy(column: pd.Series, values: Floats) -> bool:
 
 
 def _find_keys(view: PandasView, keys: Columns, style: TableStyle, series: Rows) -> tuple[Any, Any]:
-    ids, times = view.keys(keys)
+    ids, times = view.covariate_keys(keys)
     index = view.frame.index
     if not style.is_panel and ids is not None:
         if ids.nunique() > 1:
@@ -123,7 +129,7 @@ def _find_keys(view: PandasView, keys: Columns, style: TableStyle, series: Rows)
         return None, index
     raise ValueError(
         "X has no times, and covariates are never matched by position. Give it an index of "
-        f"times or a column {quoted(keys.time)}, or for constants a column {quoted(keys.id)}."
+        f"times or a column {quoted(keys.time)}, or for constants a column {quoted(keys.ids[0])}."
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Floats, Ints, owners
+from skly.data.ids import id_columns
 from skly.data.rows import Rows
 from skly.data.tables.reading import Keys
 
@@ -15,7 +16,7 @@ Added = list[tuple[Any, pd.Index]]
 
 def write_filled(data: Any, keys: Keys, given: Rows, filled: Rows) -> Any:
     """Rows keep their order, unless absent ones are added: then they are sorted."""
-    series, ticks, targets, is_wide = keys.series, keys.ticks, keys.targets, keys.ids is None
+    series, ticks, targets, is_wide = keys.series, keys.ticks, keys.targets, not keys.ids
     new_series, new_ticks = _added_rows(given, filled, ticks if is_wide else None)
     order = None
     if len(new_ticks):
@@ -29,7 +30,7 @@ def write_filled(data: Any, keys: Keys, given: Rows, filled: Rows) -> Any:
 
     added = [(keys.times, _written_like(keys.times, filled.axis.index(new_ticks)))]
     if not is_wide:
-        added.append((keys.ids, filled.ids[new_series]))
+        added += zip(keys.ids, id_columns(filled.ids[new_series]), strict=True)
     if keys.view.library != "pandas":
         return _fill_foreign(data, keys, added, order, values)
     frame = keys.view.frame

@@ -1,6 +1,7 @@
 """Polars and other tables that narwhals knows, to and from pandas."""
 
-from collections.abc import Collection
+import datetime as dt
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Floats, Ints
+from skly.data.tables.column_types import ColumnType
 
 
 def wrap(data: Any) -> Any:
@@ -18,17 +20,29 @@ def wrap(data: Any) -> Any:
     return wrapped if isinstance(wrapped, nw.DataFrame | nw.Series) else None
 
 
-def date_columns(frame: Any) -> tuple[str, ...]:
-    return tuple(name for name, dtype in frame.schema.items() if dtype == nw.Date)
+def column_type(frame: Any, name: str) -> ColumnType | None:
+    if name not in frame.columns:
+        return None
+    if frame.implementation.is_polars():
+        return ColumnType.of_polars(frame[name].to_native())
+    is_arrow = frame.implementation.is_pyarrow()
+    return ColumnType.of_arrow(frame[name].to_native().type) if is_arrow else None
 
 
-def text_columns(frame: Any) -> tuple[str, ...]:
-    return tuple(name for name, dtype in frame.schema.items() if dtype == nw.String)
+def to_pandas(frame: Any, names: Collection[str], ids: Collection[Any]) -> pd.DataFrame:
+    """Convert some columns, with no need of pyarrow. Those among `ids` keep their exact values."""
+    columns = {
+        name: (_ids_to_pandas if name in ids else _column_to_pandas)(frame[name]) for name in names
+    }
+    return pd.DataFrame(columns, copy=False)
 
 
-def to_pandas(frame: Any, names: Collection[str]) -> pd.DataFrame:
-    """Convert some columns, with no need of pyarrow."""
-    return pd.DataFrame({name: _column_to_pandas(frame[name]) for name in names}, copy=False)
+def _ids_to_pandas(column: Any) -> Any:
+    if column.dtype == nw.Categorical and column.implementation.is_pyarrow():
+        return column.to_native().to_pandas()  # its labels may be of any type
+    if column.dtype in (nw.Boolean, nw.Decimal, nw.Date, nw.Int128):
+        return pd.Series(column.to_list(), dtype=object)
+    return _column_to_pandas(column)
 
 
 def _column_to_pandas(column: Any) -> Any:
@@ -49,37 +63,53 @@ def _column_to_pandas(column: Any) -> Any:
     return column.to_numpy()
 
 
-def from_pandas(columns: dict[Any, Any], library: str, dates: Collection[Any] = ()) -> Any:
-    """Build a narwhals frame. The columns named in `dates` have no time of day."""
-    backend: Any = library
-    converted = {}
-    for name, values in columns.items():
-        zone = getattr(values, "tz", None)
-        array = np.asarray(values.tz_convert(None) if zone else values)
-        if array.dtype == "M8[s]":
-            array = array.astype("M8[ms]")
-        column = nw.new_series(
-            name, array.tolist() if array.dtype == object else array, backend=backend
-        )
-        if zone:
-            column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
-        if values.dtype == "category":
-            column = column.cast(nw.Categorical)
-        converted[name] = (column.cast(nw.Date) if name in dates else column).to_native()
-    return nw.from_dict(converted, backend=backend)
+def key_column(name: Any, values: pd.Index, library: str, like: ColumnType | None) -> Any:
+    """A narwhals series of ids or times, in the type of the user's own column."""
+    if like is not None and library == "pyarrow":
+        return nw.new_series(name, like.to_arrow(values), backend="pyarrow")
+    if zone := getattr(values, "tz", None):
+        column = number_column(name, values.tz_convert(None), library).dt.replace_time_zone("UTC")
+        column = column if like else column.dt.convert_time_zone(_zone_name(zone, library))
+    else:
+        column = number_column(name, values, library)
+    if like is None:
+        return column
+    return nw.from_native(like.to_polars(column.to_native()), series_only=True)
+
+
+def number_column(name: Any, values: Any, library: Any) -> Any:
+    array = np.asarray(values)
+    if array.dtype in ("M8[s]", "m8[s]"):
+        array = array.astype(f"{array.dtype.kind}8[ms]")
+    return nw.new_series(name, array.tolist() if array.dtype == object else array, backend=library)
+
+
+def from_columns(columns: Iterable[Any], library: Any) -> Any:
+    return nw.from_dict({column.name: column.to_native() for column in columns}, backend=library)
+
+
+def _zone_name(zone: Any, library: str) -> str:
+    """Arrow writes a fixed offset as +02:00. Polars knows only those of whole hours, by name."""
+    if not isinstance(zone, dt.timezone) or zone == dt.UTC:
+        return str(zone)
+    if library == "pyarrow":
+        return str(zone).removeprefix("UTC")
+    hours, rest = divmod(zone.utcoffset(None), dt.timedelta(hours=1))
+    return "UTC" if rest else f"Etc/GMT{-hours:+d}"
 
 
 def with_rows(frame: Any, keys: dict[Any, Any], order: Ints) -> Any:
     """Add rows that have only their id and time."""
-    new = from_pandas(keys, str(frame.implementation))
-    # Both are cast, since Arrow has several types of text under one name.
-    casts = [nw.col(name).cast(frame.schema[name]) for name in keys]
-    return nw.concat([frame.with_columns(casts), new.with_columns(casts)], how="diagonal")[order]
+    library = str(frame.implementation)
+    columns = (key_column(name, keys[name], library, column_type(frame, name)) for name in keys)
+    return nw.concat([frame, from_columns(columns, library)], how="diagonal")[order]
 
 
 def with_values(frame: Any, values: dict[Any, Floats]) -> Any:
     """Replace columns, or a whole series, with nulls for NaN. Floats keep their precision."""
-    filled = from_pandas(values, str(frame.implementation)).with_columns(nw.all().fill_nan(None))
+    library = str(frame.implementation)
+    columns = (number_column(name, values[name], library).fill_nan(None) for name in values)
+    filled = from_columns(columns, library)
     if isinstance(frame, nw.Series):
         return filled[filled.columns[0]].alias(frame.name)
     floats = {name: dtype for name, dtype in frame.schema.items() if dtype.is_float()}

@@ -10,9 +10,10 @@ import pandas as pd
 
 from skly.data.arrays import Floats, Ints, Mask
 from skly.data.axis import Axis, to_ticks
-from skly.data.cells import factorize
+from skly.data.ids import combine_columns, number_series
 from skly.data.notices import quoted, some
 from skly.data.rows import Rows, sort_rows
+from skly.data.tables.column_types import ColumnType
 from skly.data.tables.style import Columns, ParsedTable, TableStyle
 
 _LEAST_OVERLAP = 3  # rows
@@ -25,10 +26,8 @@ class PandasView(NamedTuple):
     frame: pd.DataFrame
     library: str = "pandas"
     has_index: bool = True
-    date_columns: tuple[str, ...] = ()
-    """Foreign columns of dates without a time of day, a type that pandas lacks."""
-    text_columns: tuple[str, ...] = ()
-    """Foreign columns of text, which `frame` holds as categories."""
+    native: Any = None
+    """The narwhals frame of a foreign table, which knows its types."""
 
     def column(self, name: Any) -> Any:
         """A column or a level of the index, or None."""
@@ -38,31 +37,68 @@ class PandasView(NamedTuple):
             return self.frame.index.get_level_values(name)
         return None
 
-    def keys(self, columns: Columns) -> tuple[Any, Any]:
-        """The ids and the times, each None where the table has no such column or level."""
-        ids, times, index = self.column(columns.id), self.column(columns.time), self.frame.index
-        if index.nlevels == 2 and ids is None and times is None:
-            ids, times = index.get_level_values(0), index.get_level_values(1)
-            is_swapped = _holds_times(ids) and not _holds_times(times)
-            return (times, ids) if is_swapped else (ids, times)
-        if index.nlevels == 2 and (ids is None or times is None):
-            other = [level for level, name in enumerate(index.names) if name not in columns[:2]]
-            if len(other) == 1:
-                level = index.get_level_values(other[0])
-                return (level, times) if ids is None else (ids, level)
-        return ids, index if times is None and _holds_times(index) else times
+    def type_of(self, column: Any) -> ColumnType | None:
+        if self.native is None:
+            return ColumnType.of_pandas(column.dtype)
+        from skly.data.tables import foreign
+
+        return foreign.column_type(self.native, column.name)
+
+    def names_like(self, style: TableStyle, columns: Columns) -> Columns:
+        """Let a later table have as columns what the first had as levels of its index."""
+        if any(self.column(name) is not None for name in style.id_names) or style.id_names[1:]:
+            columns = columns._replace(id=style.id_names)
+        if style.time_name is not None and self.column(columns.time) is None:
+            has_it = self.column(style.time_name) is not None
+            columns = columns._replace(time=style.time_name) if has_it else columns
+        return columns
+
+    def keys(self, columns: Columns) -> tuple[list[Any], Any]:
+        """The id columns that the table has, and its times or None."""
+        ids = [column for name in columns.ids if (column := self.column(name)) is not None]
+        times, index = self.column(columns.time), self.frame.index
+        if index.nlevels == 1:
+            return ids, index if times is None and _holds_times(index) else times
+        others = [
+            index.get_level_values(level)
+            for level, name in enumerate(index.names)
+            if name not in (*columns.ids, columns.time)
+        ]
+        if times is None and others:
+            dated = [level for level, other in enumerate(others) if _holds_times(other)]
+            times = others.pop(dated[-1] if dated else -1)
+        # Beside a column of times, unnamed levels only count rows, as after concat with keys.
+        if ids or (columns.time in self.frame.columns and None in index.names):
+            return ids, times
+        return others, times
+
+    def covariate_keys(self, columns: Columns) -> tuple[Any, Any]:
+        """The ids, as `number_series` takes them, and the times. Either may be None."""
+        ids, times = self.keys(columns)
+        if not ids or not columns.ids[1:]:
+            if ids[1:]:
+                raise ValueError(f"X has {len(ids)} levels of ids, but the series have one.")
+            return (ids[0] if ids else None), times
+        names = _id_names(ids, columns)
+        if not set(names) <= set(columns.ids):
+            raise ValueError(
+                "The levels of X's index must be named after the series' id columns, which are "
+                f"{', '.join(map(quoted, columns.ids))}. Name them with rename_axis."
+            )
+        return combine_columns(ids).set_names(names), times
 
     def to_ticks(self, times: Any, where: str) -> tuple[Axis, Ints]:
         axis, ticks = to_ticks(times, where)
-        return replace(axis, kind="date") if times.name in self.date_columns else axis, ticks
+        is_date = self.native is not None and str(self.native.schema.get(times.name)) == "Date"
+        return replace(axis, kind="date") if is_date else axis, ticks
 
 
 class Keys(NamedTuple):
     """Which series and time each row of a table is about, in the table's own order."""
 
     view: PandasView
-    ids: Any
-    """A column or a level of the index; None where each of the `targets` is a series."""
+    ids: list[Any]
+    """Columns or levels of the index; none where each of the `targets` is a series."""
     times: Any
     targets: pd.Index
     has_times: bool
@@ -119,99 +155,108 @@ def _foreign_view(data: Any, columns: Columns, what: str, is_target: bool) -> Pa
         frame = frame.alias(frame.name or columns.target).to_frame()
     names = frame.columns
     if is_target and columns.time in names and columns.target in names:
-        names = [name for name in names if name in columns]
-    dates, texts = foreign.date_columns(frame), foreign.text_columns(frame)
-    return PandasView(
-        foreign.to_pandas(frame, names), str(frame.implementation), False, dates, texts
-    )
+        names = [name for name in names if name in columns.names]
+    converted = foreign.to_pandas(frame, names, columns.ids)
+    return PandasView(converted, str(frame.implementation), False, frame)
 
 
-def parse_table(data: Any, columns: Columns) -> ParsedTable:
-    """Check a user's data and sort it into rows."""
-    return read_rows(read_keys(data, columns), columns)
+def parse_table(data: Any, columns: Columns, like: TableStyle | None = None) -> ParsedTable:
+    """Check a user's data and sort it into rows. `like` is the style of an earlier table."""
+    return read_rows(read_keys(data, columns, like), columns)
 
 
-def read_keys(data: Any, columns: Columns) -> Keys:
+def read_keys(data: Any, columns: Columns, like: TableStyle | None = None) -> Keys:
+    if like and like.id_names[1:]:
+        columns = columns._replace(id=like.id_names)
     view = as_pandas(data, columns, "The data")
-    ids, times, targets = _find_roles(view, columns)
+    ids, times, targets = _find_roles(view, view.names_like(like, columns) if like else columns)
     index = view.frame.index
     has_times = times is not None or view.has_index
     times = index if times is None else times
     axis, ticks = view.to_ticks(times, "the index" if times is index else quoted(times.name))
-    series, names = (np.zeros_like(ticks), targets) if ids is None else number_series(ids)
+    series, names = np.zeros_like(ticks), targets
+    if ids:
+        series, names = number_series(combine_columns(ids) if ids[1:] else ids[0])
+    if ids[1:]:
+        names = names.set_names(_id_names(ids, columns))
     return Keys(view, ids, times, targets, has_times, series, names, axis, ticks)
 
 
 def read_rows(keys: Keys, columns: Columns) -> ParsedTable:
     view, ids, times, targets, has_times, series, names, axis, ticks = keys
-    frame, is_pandas = view.frame, view.library == "pandas"
-    is_index = times is frame.index
-    time_name = times.name if times.name is not None else columns.time
-    if ids is None:
-        is_panel = len(targets) > 1
-        if is_index and is_pandas and not is_panel:
-            time_name = times.name
-        style = TableStyle(columns.id, time_name, is_panel, view.library)
+    frame = view.frame
+    if not ids:
         order, names = pd.factorize(targets, sort=True)
         series, ticks = np.repeat(order, len(frame)), np.tile(ticks, len(targets))
-    else:
-        is_categorical = ids.dtype == "category" and ids.name not in view.text_columns
-        id_name = columns.id if ids.name is None else ids.name
-        style = TableStyle(id_name, time_name, True, view.library, is_categorical)
     places = Rows(names, np.zeros(0, dtype=np.int64), axis, ticks, np.zeros(0))
     values = _read_values(frame, targets, places, series)
     if len(targets) > 1 and _are_interleaved(is_known := ~np.isnan(values), len(targets)):
+        is_known |= np.bincount(series, is_known)[series] == 0  # an empty one gets its notice later
         series, ticks, values = series[is_known], ticks[is_known], values[is_known]
-    rows = sort_rows(names.rename(None), series, axis, ticks, values)
-    freq = getattr(times, "freq", None) if is_index else None
-    is_named = ids is not None or list(targets) != [columns.target]
+    rows = sort_rows(names if ids else names.rename(None), series, axis, ticks, values)
+    freq = getattr(times, "freq", None) if times is frame.index else None
+    is_named = bool(ids) or list(targets) != [columns.target]
+    style = _style_of(keys, columns)
     return ParsedTable(rows, style, freq if freq and freq.n > 0 else None, has_times, is_named)
 
 
-def _find_roles(view: PandasView, columns: Columns) -> tuple[Any, Any, pd.Index]:
+def _style_of(keys: Keys, columns: Columns) -> TableStyle:
+    view, ids, times = keys.view, keys.ids, keys.times
+    is_panel = bool(ids) or len(keys.targets) > 1
+    keeps_index = times is view.frame.index and view.library == "pandas" and not is_panel
+    time_name = times.name if times.name is not None or keeps_index else columns.time
+    is_arrow = isinstance(times.dtype, pd.ArrowDtype)
+    is_odd_number = times.dtype.kind in "iuf" and times.dtype != np.int64
+    is_typed = times.dtype.kind in "iufmM" and (is_arrow or view.native is not None)
+    return TableStyle(
+        _id_names(ids, columns) if ids else columns.ids[:1],
+        time_name,
+        is_panel,
+        view.library,
+        tuple(map(view.type_of, ids)) or (None,),
+        view.type_of(times) if is_odd_number or is_typed else None,
+    )
+
+
+def _id_names(ids: list[Any], columns: Columns) -> tuple[Any, ...]:
+    """Levels without a name take those of `id_col`, or the ones that `reset_index` gives."""
+    spare = columns.ids if len(columns.ids) == len(ids) else [f"level_{n}" for n in range(len(ids))]
+    return tuple(spare[n] if column.name is None else column.name for n, column in enumerate(ids))
+
+
+def _find_roles(view: PandasView, columns: Columns) -> tuple[list[Any], Any, pd.Index]:
     """The ids and the times, if there are any, and the names of the columns to forecast."""
     frame = view.frame
     if frame.empty:
         raise ValueError("The data is empty. Give at least one row with a value.")
     ids, times = view.keys(columns)
     others = frame.columns
-    if columns.id in others or columns.time in others:
-        others = others[[name not in columns[:2] for name in others]]
+    if any(name in others for name in columns.names[:-1]):
+        others = others[[name not in columns.names[:-1] for name in others]]
     listed = some(map(quoted, frame.columns), frame.shape[1])
+    if columns.ids[1:] and len(ids) != len(columns.ids):
+        lacking = next(name for name in columns.ids if view.column(name) is None)
+        raise ValueError(
+            f"The table has no column {quoted(lacking)} of ids, only {listed}. "
+            "Add it, or correct id_col=..."
+        )
     # Counting the rows in place of a misspelt time_col would ignore their true order.
     is_misspelt = columns.time != "ds" and columns.target in others and len(others) > 1
-    if times is None and (
-        ids is not None or is_misspelt or frame.index.nlevels > 1 or _has_dates(frame)
-    ):
+    if times is None and (ids or is_misspelt or frame.index.nlevels > 1 or _has_dates(frame)):
         raise ValueError(
             f"The table has no column {quoted(columns.time)} of times, only {listed}. "
             "Name it with time_col=..., or make the times the index."
         )
-    is_long = ids is not None or columns.time in frame.columns
+    is_long = bool(ids) or columns.time in frame.columns
     if columns.target in others and (is_long or columns.target != "y"):
         return ids, times, pd.Index([columns.target])
-    is_wide = ids is None and columns.target == "y"
+    is_wide = not ids and columns.target == "y"
     if len(others) == 1 or (len(others) and (is_wide or not is_long)):
         return ids, times, others
     raise ValueError(
         f"The table has no column {quoted(columns.target)} of values, only {listed}. "
         "Name it with target_col=..."
     )
-
-
-def number_series(ids: Any) -> tuple[Ints, pd.Index]:
-    """Number the series in the order of their names."""
-    series, names = factorize(ids, quoted(ids.name))
-    if series.min() < 0:
-        raise ValueError(
-            f"Row {series.argmin()} has no id in {quoted(ids.name)}. Give it one, or drop the row."
-        )
-    if isinstance(names.dtype, pd.CategoricalDtype):
-        names = names.astype(names.dtype.categories.dtype)
-    if isinstance(names.dtype, pd.ArrowDtype):  # so that a saved model needs no pyarrow
-        names = pd.Index(names.tolist())
-    order, names = pd.factorize(names, sort=True)
-    return series if (np.diff(order) == 1).all() else order[series], names
 
 
 def to_floats(column: pd.Series) -> tuple[Floats, int | None]:
@@ -252,7 +297,7 @@ def _are_interleaved(is_known: Mask, n_columns: int) -> bool:
     """Whether a wide table's columns sit on different days, so that its blanks are only padding."""
     by_column = is_known.reshape(n_columns, -1)
     counts = by_column.sum(axis=1)
-    if not counts.all() or counts.min() == by_column.shape[1]:
+    if counts.min() == by_column.shape[1]:
         return False
     fullest = np.flatnonzero(by_column[counts.argmax()])
     if np.count_nonzero(np.diff(fullest) > 1) < _LEAST_OVERLAP:

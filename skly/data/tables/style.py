@@ -4,22 +4,34 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from skly.data.rows import Rows
+from skly.data.tables.column_types import ColumnType
 
 
 class Columns(NamedTuple):
     id: Any
+    """The name of a column, or a tuple of several."""
     time: Any
     target: Any
+
+    @property
+    def ids(self) -> tuple[Any, ...]:
+        return self.id if isinstance(self.id, tuple) else (self.id,)
+
+    @property
+    def names(self) -> tuple[Any, ...]:
+        return (*self.ids, self.time, self.target)
 
 
 @dataclass(frozen=True)
 class TableStyle:
-    id_name: Any
+    id_names: tuple[Any, ...]
     time_name: Any
     is_panel: bool
     """Results name their series, even if there is only one."""
     library: str = "pandas"
-    has_categorical_ids: bool = False
+    id_types: tuple[ColumnType | None, ...] = (None,)
+    time_type: ColumnType | None = None
+    """None where the axis makes times of the right type."""
 
 
 class ParsedTable(NamedTuple):
