@@ -5,13 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from skly import datasets as datasets
+    from skly import io as io
     from skly import metrics as metrics
     from skly import plotting as plotting
     from skly import scorers as scorers
     from skly import sktime as sktime
+    from skly.data import limits as limits
     from skly.data.notices import DataNotice as DataNotice
+    from skly.evaluation.compare import compare as compare
     from skly.forecaster import Forecaster as Forecaster
     from skly.forecaster import load as load
+    from skly.io import read_file as read_file
     from skly.regressors import BackpropMLPRegressor as BackpropMLPRegressor
     from skly.regressors import DBNBackpropRegressor as DBNBackpropRegressor
     from skly.regressors import DBNSGARegressor as DBNSGARegressor
@@ -35,13 +39,15 @@ _HOMES = {
     "LagWindow": "windows",
     "LyapunovMLPRegressor": "regressors",
     "TheilScorer": "scorers",
+    "compare": "evaluation.compare",
     "correlation_scorer": "scorers",
     "e1_scorer": "scorers",
     "load": "forecaster",
+    "read_file": "io",
     "search_space": "regressors",
     "theil_scorer": "scorers",
 }
-_MODULES = ("datasets", "metrics", "plotting", "scorers", "sktime")
+_MODULES = ("datasets", "io", "metrics", "plotting", "scorers", "sktime")
 
 __all__ = list(_HOMES)
 
@@ -49,6 +55,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return import_module(f"skly.{name}")
+    if name == "limits":
+        return import_module("skly.data.limits")
     if name in _HOMES:
         return getattr(import_module(f"skly.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'skly' has no attribute {name!r}")

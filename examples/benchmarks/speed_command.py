@@ -14,8 +14,7 @@ from reporting import print_table
 from suites import monthly_series
 from timing import duration, installed, race, ratio, versus
 
-from skly.io.reader.options import ReadOptions
-from skly.io.reader.table import read_table
+from skly import read_file
 
 SKLY = str(Path(sysconfig.get_path("scripts")) / "skly")
 REFERENCE = "import sklearn.neural_network, pandas"
@@ -76,7 +75,7 @@ def reading(name, table, folder, rounds):
     path = folder / "large.csv"
     table.to_csv(path, index=False, float_format="%.3f")
     calls = {
-        "skly": lambda: read_table(path.read_bytes(), ReadOptions()),
+        "skly": lambda: read_file(path),
         "`read_csv`, `to_datetime`": lambda: pd.to_datetime(pd.read_csv(path)["ds"]),
     }
     return {"File": f"{name}, {len(table):,} rows", **versus(race(calls, rounds))}

@@ -6,13 +6,11 @@ import re
 from functools import partial
 from pathlib import Path
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import click
 
-from skly import __version__
+from skly import __version__, limits
 from skly.cli.paths import check_outputs
-from skly.data.limits import MAX_HORIZON, MAX_SEASON
 
 MODELS = {
     "auto": None,
@@ -23,7 +21,7 @@ MODELS = {
 }
 _LISTS = ("--level", "--season")
 _NEW_FILE = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
-_HORIZON = click.IntRange(1, MAX_HORIZON)
+_HORIZON = click.IntRange(1, limits.MAX_HORIZON)
 
 
 class _Command(click.Command):
@@ -58,16 +56,15 @@ class _Command(click.Command):
             ctx.exit(130)
 
 
-def _zone(name: str) -> ZoneInfo:
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError) as error:
-        raise click.BadParameter(f"{name} is no time zone. Write it as Europe/Berlin.") from error
+class _Group(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        """On Windows, click would replace ``--target '*'`` with the folder's file names."""
+        return super().main(*args, **kwargs | {"windows_expand_args": False})
 
 
 def _shared_parameters() -> list[click.Parameter]:
     def columns(name: str, text: str) -> click.Option:
-        return click.Option([name], multiple=True, metavar="COLUMN", help=text)
+        return click.Option([name, f"{name[2:]}_col"], multiple=True, metavar="COLUMN", help=text)
 
     return [
         click.Argument(["file"], type=click.File("rb")),
@@ -79,7 +76,7 @@ def _shared_parameters() -> list[click.Parameter]:
         columns("--id", "The column that names the series. Repeat it for several."),
         click.Option(
             ["--season"],
-            type=click.IntRange(1, MAX_SEASON),
+            type=click.IntRange(1, limits.MAX_SEASON),
             multiple=True,
             metavar="STEPS...",
             help="The seasonal periods, or 1 for none.",
@@ -91,13 +88,12 @@ def _shared_parameters() -> list[click.Parameter]:
             help="What a time without a row means.",
         ),
         click.Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
+        click.Option(["--encoding"], metavar="NAME", help="Of text in an old one, such as cp1250."),
         click.Option(["--decimal"], type=click.Choice([".", ","]), help="The decimal mark."),
         click.Option(["--day-first/--month-first"], default=None, help="How to read 01/02/2024."),
+        click.Option(["--zone"], metavar="NAME", help="The times' zone, such as Europe/Berlin."),
         click.Option(
-            ["--zone"], type=_zone, metavar="NAME", help="The times' zone, such as Europe/Berlin."
-        ),
-        click.Option(
-            ["--seed"],
+            ["--seed", "random_state"],
             type=click.IntRange(0, 2**32 - 1),
             default=0,
             metavar="N",
@@ -106,7 +102,7 @@ def _shared_parameters() -> list[click.Parameter]:
     ]
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="skly")
 def main() -> None:
     """Forecast the time series in a CSV, Excel or Parquet file, as it was exported.
@@ -154,7 +150,7 @@ def forecast(**options: Any) -> None:
     for name in ("model", "season", "absent") if options["load"] else ():
         if options[name] not in ("auto", ()):
             raise click.UsageError(f"--{name} is fixed by the saved model. Drop it, or --load.")
-    from skly.cli.forecasting import run_forecast
+    from skly.cli.running import run_forecast
 
     run_forecast(regressor=MODELS[options.pop("model")], **options)
 
@@ -173,9 +169,9 @@ def compare(**options: Any) -> None:
     Example: can anything forecast these prices five days ahead?
       skly compare prices.csv --horizon 5
     """
-    from skly.cli.comparing import run_compare
+    from skly.cli.running import run_compare
 
-    run_compare(MODELS, **options)
+    run_compare(**options)
 
 
 @main.command(cls=_Command)
@@ -188,6 +184,6 @@ def fill(**options: Any) -> None:
     Example: complete two columns of sensor readings.
       skly fill sensors.csv --target inside --target outside --output whole.csv
     """
-    from skly.cli.filling import run_fill
+    from skly.cli.running import run_fill
 
     run_fill(**options)

@@ -1,5 +1,6 @@
 """What the command says on standard error: notices, progress and refusals."""
 
+import logging
 import re
 import sys
 import warnings
@@ -9,13 +10,16 @@ from contextlib import contextmanager
 import click
 from numba.core import event
 
-from skly.data.rows import LOCALIZE
-from skly.data.steps.timeline import RESAMPLE
-
-# The forecaster's advice names Python's parameters. Here it must name the command's options.
+# Messages name Python's options, as in absent="zero". Here they must name the command's.
+_OPTION = re.compile(
+    r'"[^"]*"'  # users' text, which stays as it is
+    r"|\b(?P<name>(?:id|time|target)(?=_col)|absent|aggregate|bounds|decimal|encoding|freq|holidays"
+    r"|horizon|level|past_covariates|season|sheet|zone)(?:_col)?"
+    r'=(?:\.\.\.|(?P<value>"[^"]*"|\w+))'
+)
 _REWORDINGS = {
-    re.escape(RESAMPLE): "Sum or average the rows to one per step.",
-    re.escape(LOCALIZE): "If a clock change repeats that hour, pass the --zone of the times.",
+    r"day_first=True or day_first=False": "--day-first or --month-first",
+    r"give the times their zone, as in tz_localize\(.*?\)": "pass the --zone of the times",
     r"Give predict an X with (every covariate for every step)": r"Lower --horizon, or give \1",
     r" It counts as unknown unless X gives it": " It counts as unknown",
     r"(?<![\"\w])X has ": "The file has ",
@@ -28,9 +32,7 @@ _REWORDINGS = {
     r"; update adds rows": "; --load adds rows",
     r"n_origins=\.\.\., step=\.\.\. or ": "",
     r" or, with refit=False, ": " or ",
-    r"\b(id|time|target)_col=\.\.\.": r"--\1",
-    r"\b(horizon|season|level)=\.\.\.": r"--\1",
-    r'\b(horizon|season|level|absent)="?(\w+)"?': r"--\1 \2",
+    r"^covariates=": "past_covariates=",
 }
 
 
@@ -69,7 +71,15 @@ def _reworded(message: object) -> str:
     text = str(message)
     for pattern, wording in _REWORDINGS.items():
         text = re.sub(pattern, wording, text)
-    return text
+    return _OPTION.sub(_as_flag, text)
+
+
+def _as_flag(option: re.Match[str]) -> str:
+    name, value = option["name"], option["value"] or ""
+    if not name:
+        return option[0]
+    value = value.strip('"') if re.fullmatch(r'"[\w/-]+"', value) else value
+    return f"--{name.replace('_', '-')} {value}".strip()
 
 
 class _CompileNotice(event.Listener):
@@ -87,16 +97,43 @@ class _CompileNotice(event.Listener):
 
 
 @contextmanager
-def progress(stages: int | None = None) -> Iterator[Callable[[str], None]]:
-    """Show a bar on a terminal. Yield a function to call as each stage begins."""
+def progress() -> Iterator[Callable[[str], None]]:
+    """On a terminal, show the stage and the time. Yield a function to call as a stage begins."""
     if not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console
-    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-    columns = ("{task.description}", BarColumn(), TimeElapsedColumn())
-    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(20), TimeElapsedColumn())
+    console, log = Console(stderr=True), logging.getLogger("skly")
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=stages, completed=-1)
-        yield lambda stage: bar.update(task, description=stage, advance=1, refresh=True)
+        task = bar.add_task("", total=None)
+        stages = _Stages(lambda text: bar.update(task, description=text, refresh=True))
+        level = log.level
+        log.addHandler(stages)
+        log.setLevel(logging.INFO)
+        try:
+            yield stages.begin
+        finally:
+            log.removeHandler(stages)
+            log.setLevel(level)
+
+
+class _Stages(logging.Handler):
+    """Show the stages that a fit logs, after the backtest that it belongs to."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        super().__init__()
+        self.show, self.prefix = show, ""
+
+    def begin(self, stage: str) -> None:
+        self.prefix = ""
+        self.show(stage)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.name == "skly.compare":
+            self.prefix = f"{record.getMessage()}: "
+            self.show(record.getMessage())
+        else:
+            self.show(self.prefix + record.getMessage())

@@ -36,7 +36,7 @@ def write_model(
     encoder = Encoder()
     model = json.dumps(encoder.encode({"params": params, "history": history, "model": trained}))
     header = json.dumps({"format": _FORMAT, "version": FORMAT_VERSION, "skly": __version__})
-    with atomic_write(path) as temporary, temporary.open("wb+") as file:
+    with atomic_write(path) as file:
         with zipfile.ZipFile(file, "w") as archive:
             archive.comment = bytes(_DIGEST_SIZE)
             for name, content in {_HEADER: header, _MODEL: model, **encoder.members}.items():

@@ -13,9 +13,9 @@ import pytest
 from click.testing import CliRunner
 
 import skly
-from skly.cli import main, writing
-from skly.cli.comparing import verdict
+from skly.cli import main, printing
 from skly.cli.console import reporting
+from skly.evaluation.compare import judge
 
 DAYS = pd.date_range("2024-01-01", periods=70, name="date")
 WEEK = np.array([20, 21, 20, 24, 40, 80, 60])
@@ -226,7 +226,7 @@ def test_text_stays_text_in_every_output():
 def test_text_stays_text_on_a_terminal(capsys, monkeypatch):
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     ids = [*AWKWARD_IDS, ":smile:"]
-    writing.write_result(pd.DataFrame({"[b]id": [*ids, "\x1b[2J"], "y": 1234.5678}), None)
+    printing.put_out(pd.DataFrame({"[b]id": [*ids, "\x1b[2J"], "y": 1234.5678}), None)
     shown = capsys.readouterr().out
     assert all(text in shown for text in (*ids, "[b]id", r"\x1b[2J", "1,234.57"))
     assert "\x1b[2J" not in shown
@@ -339,13 +339,14 @@ def test_the_verdict_is_not_fooled_by_chance():
     generator = np.random.default_rng(0)
     names = [*"abcde", "last value", "seasonal naive"]
 
-    def losses(shifts):
-        return pd.DataFrame(generator.normal(5, 1, (20, 7)) + shifts, columns=names)
+    def verdict(shifts):
+        losses = pd.DataFrame(generator.normal(5, 1, (20, 7)) + shifts, columns=names)
+        return judge(losses)["verdict"]
 
-    verdicts = [verdict(losses([0, 0, 0, 0, 0, 0, 9])) for _ in range(200)]
+    verdicts = [verdict([0, 0, 0, 0, 0, 0, 9]) for _ in range(200)]
     assert sum(not text.startswith("No model") for text in verdicts) <= 15
-    assert verdict(losses([0, -3, 0, 0, 0, 0, 0])).startswith("b beat both")
-    assert verdict(losses([-3, -3, 0, 0, 0, 0, -3])).startswith("No model")
+    assert verdict([0, -3, 0, 0, 0, 0, 0]).startswith("b beat both")
+    assert verdict([-3, -3, 0, 0, 0, 0, -3]).startswith("No model")
 
 
 def test_compiling_is_announced_once(capsys):

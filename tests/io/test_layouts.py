@@ -173,7 +173,7 @@ def test_sensors_that_take_turns_are_not_run_together():
 
 
 def test_months_under_an_unknown_header_get_a_notice():
-    with pytest.warns(DataNotice, match='"Okres".*--time'):
+    with pytest.warns(DataNotice, match='"Okres".*time_col='):
         read("Rok;Okres;y", MONTHS.year, MONTHS.month, VALUES)
     table = read("Rok;Okres;y", MONTHS.year, MONTHS.month, VALUES, time=("Rok", "Okres"))
     assert table.times.tolist() == list(MONTHS)
@@ -187,12 +187,12 @@ def test_a_series_named_total_is_no_footer():
 
 @pytest.mark.parametrize("header", ["Sold;Closing stock", "Slot;Bookings", "Price;Change"])
 def test_a_word_of_the_stock_market_alone_chooses_no_target(header):
-    with pytest.raises(ValueError, match="--target"):
+    with pytest.raises(ValueError, match="target_col="):
         read(f"date;{header}", DAYS.date, VALUES, VALUES)
 
 
 def test_a_column_that_is_mostly_blank_is_not_taken_for_the_target():
-    with pytest.raises(ValueError, match="--target"):
+    with pytest.raises(ValueError, match="target_col="):
         read("date;sales;discount", DAYS.date, VALUES, [5, 7, *[""] * 34])
 
 

@@ -171,7 +171,7 @@ def test_a_lone_column_keeps_decimal_commas_and_empty_rows():
 @pytest.mark.parametrize("mark", ".,")
 def test_three_digits_after_a_mark_need_the_option(mark):
     text = lines("date;y", DAYS.date[:3], [f"1{mark}23{n}" for n in (1, 2, 3)], separator=";")
-    with pytest.raises(ValueError, match="--decimal"):
+    with pytest.raises(ValueError, match="decimal="):
         read(text)
     assert read(text, decimal=mark).targets["y"].tolist() == [1.231, 1.232, 1.233]
     other = ".,".replace(mark, "")
@@ -179,10 +179,10 @@ def test_three_digits_after_a_mark_need_the_option(mark):
 
 
 def test_commas_between_cells_go_with_a_decimal_point():
-    with pytest.warns(DataNotice, match="--decimal"):
+    with pytest.warns(DataNotice, match="decimal="):
         table = read(lines("date,y", DAYS.date[:3], [987, '"1,012"', '"1,100"']))
     assert table.targets["y"].tolist() == [987, 1012, 1100]
-    with pytest.raises(ValueError, match="--decimal"):
+    with pytest.raises(ValueError, match="decimal="):
         read(lines("date,y", DAYS.date[:3], [987, "1.012", "1.100"]))
 
 
@@ -235,7 +235,7 @@ def test_spreadsheet_day_numbers_and_unix_times(first):
 
 def test_two_sound_date_orders_need_the_option():
     text = lines("date,y", [f"{n:02}/01/2024" for n in range(1, 13)], range(12))
-    with pytest.raises(ValueError, match="--day-first or --month-first"):
+    with pytest.raises(ValueError, match="day_first=True or day_first=False"):
         read(text)
     assert read(text, day_first=True).times.iloc[-1] == pd.Timestamp("2024-01-12")
     assert read(text, day_first=False).times.iloc[-1] == pd.Timestamp("2024-12-01")
@@ -337,10 +337,10 @@ def test_the_close_is_the_target_among_prices(header, target):
 
 def test_other_candidates_are_listed():
     text = lines("date,price,units", DAYS.date, VALUES, VALUES)
-    with pytest.raises(ValueError, match=r'"price", "units".*--target'):
+    with pytest.raises(ValueError, match=r'"price", "units".*target_col='):
         read(text)
     assert list(read(text, target=("UNITS", "price")).targets) == ["units", "price"]
-    with pytest.raises(ValueError, match=r'--target "unit".*"units"'):
+    with pytest.raises(ValueError, match=r'target_col="unit".*"units"'):
         read(text, target=("unit",))
 
 
@@ -358,7 +358,7 @@ def test_workbooks():
     assert_is_the_series(read(workbook(About=about, Data=rates)), values=rates["y"])
     assert_is_the_series(read(workbook(Data=rates), decimal=","), values=rates["y"])
     two = workbook(First=rates, Second=rates.assign(y=VALUES))
-    with pytest.raises(ValueError, match="--sheet: First, Second"):
+    with pytest.raises(ValueError, match=r'sheet=\.\.\.: "First", "Second"'):
         read(two)
     assert_is_the_series(read(two, sheet="Second"))
 

@@ -4,20 +4,23 @@ import csv
 import io
 import math
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import charset_normalizer
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from skly._extras import needs_extra
 from skly.io.reader.column import MISSING
 from skly.io.reader.options import ReadOptions
+from skly.io.reader.workbook import read_sheet
 
 TOP_ROWS = 200
 """The layout is judged from this many rows."""
@@ -25,6 +28,7 @@ NO_SEPARATOR = "\x1f"
 MAX_COLUMNS = 16_384  # as in Excel
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le"]
+_LONG_CELL = r'(?<=")[^"]{9999,}(?=")|(?<![^\t;|,"])[^\t;|,"\n]{999,}'  # csv limits their length
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -44,15 +48,19 @@ class Grid:
         if self.long_text is None or self.separator is None:
             return self.cells.loc[first:]
         parse = partial(_parse, self.long_text, self.separator, self.cells.shape[1], first)
+        parse = partial(parse, na_values=dict.fromkeys(floats, MISSING))
         # pandas reads text several times faster where it finds out by itself that it is text.
-        top = self.cells.loc[first:].head(1)
-        texts = [place for place in top if top[place].str.match(r"\d+[-/]\d").any()]
-        types = dict.fromkeys(top.columns.drop(texts), str) | dict.fromkeys(floats, float)
-        with suppress(ValueError):
-            cells = parse(dtype=types, na_values=dict.fromkeys(floats, MISSING))
-            if all(pd.api.types.is_string_dtype(cells[place]) for place in texts):
-                return cells
-        return parse(dtype=object)  # some cell needs a closer look
+        is_number = pd.to_numeric(self.cells.loc[first], errors="coerce").notna()
+        texts = is_number.index[is_number].difference(floats)
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            cells = parse(dtype=dict.fromkeys(texts, str))
+        numbers = [place for place in floats if cells[place].dtype.kind in "if"]
+        texts = cells.columns.drop(numbers)
+        if numbers != list(floats) or not all(is_string_dtype(cells[place]) for place in texts):
+            cells = parse(
+                dtype=dict.fromkeys(texts, str), na_values=dict.fromkeys(numbers, MISSING)
+            )
+        return cells.astype(dict.fromkeys(numbers, float))
 
 
 def read_grid(data: bytes, options: ReadOptions) -> Grid:
@@ -60,8 +68,8 @@ def read_grid(data: bytes, options: ReadOptions) -> Grid:
     if data.startswith(b"PAR1"):
         return _read_parquet(data)
     if data.startswith(_WORKBOOK_SIGNATURES):
-        return _read_workbook(data, options)
-    return _read_text(data)
+        return Grid(_numbered(read_sheet(data, options.sheet, options.decimal or ".")))
+    return _read_text(data, options.encoding)
 
 
 def _numbered(cells: pd.DataFrame, first: int = 1) -> pd.DataFrame:
@@ -69,20 +77,24 @@ def _numbered(cells: pd.DataFrame, first: int = 1) -> pd.DataFrame:
     return cells
 
 
-def _read_text(data: bytes) -> Grid:
+def _read_text(data: bytes, encoding: str | None) -> Grid:
     # The library ranks by likeness to prose, which says nothing of a table, so order decides.
-    fits = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
-    texts = map(str, sorted(fits, key=lambda fit: _ENCODINGS.index(fit.encoding)))
-    text = next(filter(_is_text, texts), None)
+    fits = (
+        charset_normalizer.from_bytes(data, cp_isolation=[each], threshold=math.inf)
+        for each in ([encoding] if encoding else _ENCODINGS)
+    )
+    text = next(filter(_is_text, map(str, chain.from_iterable(fits))), None)
     if text is None:
         raise ValueError(
-            "The file is not text in UTF-8, UTF-16 or Windows-1252, nor Excel or Parquet. "
-            "Export it as one of those."
+            f"The file is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor Excel or "
+            "Parquet. Export it as one of those, or name its encoding=..."
         )
     if not text or text.isspace():
         raise ValueError("The file is empty. Export it again.")
     data = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).encode()
-    lines = [line.decode() for line in islice(io.BytesIO(data), TOP_ROWS + 1)]
+    lines = [
+        re.sub(_LONG_CELL, "x", line.decode()) for line in islice(io.BytesIO(data), TOP_ROWS + 1)
+    ]
     with _refusing_broken_rows():
         separator, width = _find_separator(lines)
     top = _parse(data, separator, width, 1, dtype=object, nrows=TOP_ROWS)
@@ -146,40 +158,6 @@ def _is_one_column(lines: list[str]) -> bool:
     lines = [line for line in lines if line.strip()]
     is_number = [bool(re.fullmatch(r"-?[\d.]+(,\d+)?\s*", line)) for line in lines]
     return 2 * sum(is_number) > len(lines) and "," not in lines[max(is_number.index(True) - 1, 0)]
-
-
-def _read_workbook(data: bytes, options: ReadOptions) -> Grid:
-    from python_calamine import CalamineError
-
-    try:
-        with pd.ExcelFile(io.BytesIO(data), engine="calamine") as book:
-            names = book.sheet_names
-            wanted = [name for name in names if options.sheet in (None, name)]
-            sheets = (
-                wanted
-                and pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False).values()
-            )
-    except CalamineError as error:
-        raise ValueError(
-            f"The workbook cannot be read ({error}). Export it again, or unpack it if it is a "
-            "zip archive."
-        ) from error
-    tables = list(filter(_holds_a_series, sheets)) or list(sheets)
-    if len(tables) != 1:
-        raise ValueError(f"Choose one of the workbook's sheets with --sheet: {', '.join(names)}.")
-    return Grid(_numbered(tables[0].map(_as_text, decimal=options.decimal or ".").astype(object)))
-
-
-def _holds_a_series(sheet: pd.DataFrame) -> bool:
-    has_digit = sheet.head(TOP_ROWS).map(lambda cell: str(cell)[:1].isdigit())
-    return bool(has_digit.any(axis=1).sum() >= 3 or has_digit.any().sum() >= 4)
-
-
-def _as_text(cell: object, decimal: str) -> str:
-    """Spell a stored value exactly, since one column may hold both values and text."""
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0").replace(".", decimal)
-    return str(cell)
 
 
 def _read_parquet(data: bytes) -> Grid:

@@ -5,7 +5,8 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
-from skly.io.reader.column import Column, spread
+from skly.io.reader import vocabulary
+from skly.io.reader.column import Column, brief, mostly, spread
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: [AaPp]M)?"
 _FORMATS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p", "%I:%M:%S.%f %p")
@@ -14,6 +15,9 @@ _STAMP = (
     r"(?P<offset> ?[+-]\d\d(?::?\d\d)?)?(?P<rest>,? .*)?)?$"
 )
 _PLAIN_STAMP = rf"[\d./-]+ {_CLOCK}"
+_DAY_AND_HOUR = r"^(\D*\d+[-/. ]+\w+[-/. ]+\d+|[^:]* \d{4})\.?,?(?: klo?\.?)?(?: +|[T_-])(\d\d?)"
+_DOTTED_CLOCK = r"(?:[01]?\d|2[0-4])[.-][0-5]\d(?:[.-][0-5]\d(?:[.,]\d+)?)?(?: ?\D+)?"
+_NO_DAY = r"(?:\D*|.*(?:1899|190\d).*)"  # a spreadsheet counts a time of day from 1900
 _RESPELLINGS = {
     r" ?\(\D*\)$": "",
     r"^(.*\d{4}.*?) (?:[-\N{EN DASH}]|to|bis) .*\d{4}.*": r"\1",  # a span goes by its start
@@ -24,8 +28,8 @@ _RESPELLINGS = {
     r"(?<![\d:.,])(\d\d?)( [AaPp]M)": r"\1:00\2",
     r"(?<=\dT)(\d\d)$": r"\1:00",
     r"\b(\d\d?)h(\d\d)\b": r"\1:\2",
-    r"(?<=\d{4} )(\d\d?)\.(\d\d)$": r"\1:\2",
-    r"(?<=\d{4} )(\d\d?)\.(\d\d)\.(\d\d)$": r"\1:\2:\3",
+    rf"{_DAY_AND_HOUR}[.-](\d\d)[.-](\d\d)(?!\d)": r"\1 \2:\3:\4",
+    rf"{_DAY_AND_HOUR}\.(\d\d)(?![\d.:])": r"\1 \2:\3",
     r"^(\d{8})[T _]?(\d\d)$": r"\1 \2:00",
     r"^(\d{8})[T _:]?(\d\d)(\d\d)(?!\d)": r"\1 \2:\3",
     r"^(\d{8})[T _]?(\d\d)(\d\d)(\d\d)(?!\d)": r"\1 \2:\3:\4",
@@ -38,7 +42,7 @@ def split_stamps(text: pd.Series) -> pd.DataFrame:
     if text.str.fullmatch(_PLAIN_STAMP).all():  # the quick way
         days, clocks = (text.str.replace(part, "", regex=True) for part in (" .*", r"^\S+ "))
         return pd.DataFrame({"day": days, "clock": clocks, "offset": ""})
-    text = text.astype(object).str.strip()
+    text = brief(text)
     for pattern, spelling in _RESPELLINGS.items():
         if any(map(re.compile(pattern).search, spread(text))):
             text = text.str.replace(pattern, spelling, regex=True)
@@ -48,6 +52,45 @@ def split_stamps(text: pd.Series) -> pd.DataFrame:
     if sum("-" in offset for offset in offsets.unique()) > _HOURS_WEST:
         offsets[:] = ""  # these are the ends of spans, as in 13:00-14:00
     return parts.assign(day=parts["day"] + parts["rest"], offset=offsets)
+
+
+def is_named_as_clock(name: str) -> bool:
+    return bool(vocabulary.HOUR.match(name) or vocabulary.DATE.fullmatch(name.strip("<> ")))
+
+
+def holds_clocks(column: Column) -> bool:
+    """Whether most cells are a time of day alone. Only its header tells 18.30 from a number."""
+    sample = column.sample
+    if not is_named_as_clock(column.name):
+        sample = sample.mask(sample.str.fullmatch(r"\d+[.-]\d+\D*"), "")
+    if not sample.str.contains(r"\d(?:[:h.-]| ?[AaPp]\.? ?[Mm])").any():
+        return False
+    parts = split_stamps(_with_colons(sample))
+    return mostly((parts["clock"] != "") & parts["day"].str.fullmatch(_NO_DAY))
+
+
+def as_clocks(text: pd.Series) -> pd.Series:
+    """Respell times of day that stand beside dates. A spreadsheet's 24:00 is a day in 1900."""
+    text = _with_colons(text).str.replace(r"23:59:59\.99[5-9]\d*$", "00:00", regex=True)
+    bare = text.str.replace(r"^[\d/.-]*(?:1899|190\d)[\d/.-]* (?=\d+:)", "", regex=True)
+    return bare.mask((bare != text) & bare.str.fullmatch("[0:]+") & mostly(bare == text), "24:00")
+
+
+def _with_colons(text: pd.Series) -> pd.Series:
+    if not mostly(text.str.fullmatch(_DOTTED_CLOCK)):
+        return text
+    return text.str.replace(r"(?<=\d)[.-](?=\d\d)", ":", n=2, regex=True)
+
+
+def with_late_midnights(times: pd.Series) -> pd.Series:
+    """A 0:00 that comes one step after the last hour of its own date stands for 24:00."""
+    runs, day = times[times != times.shift()], pd.Timedelta(days=1)
+    is_late = pd.Series(False, runs.index)
+    for order in (1, -1):
+        is_last = ~(-runs.diff(-order)).between(pd.Timedelta(0), day, "neither")
+        is_late |= is_last & (runs.diff(order) + day == runs.diff().abs().median())
+    is_late &= (runs == runs.dt.normalize()) & (runs.diff().abs().median() < day)
+    return times.mask(is_late.reindex(times.index, method="ffill"), times + day)
 
 
 def read_clocks(text: pd.Series) -> pd.Series:
@@ -68,9 +111,9 @@ def in_zone(times: pd.Series, ids: pd.DataFrame, zone: ZoneInfo) -> pd.Series:
         is_first = ~pd.concat([ids, times], axis=1)[order].duplicated()[order]
         zoned = times.dt.tz_localize(zone, ambiguous=is_first.to_numpy(), nonexistent="NaT")
         if zoned.isna().any():
-            problem = f"is a time that the clocks of {zone} skipped. Check --zone."
+            problem = f"is a time that the clocks of {zone} skipped. Check zone=..."
             Column(times.name, times).refuse(zoned.isna(), problem)
         return zoned
     if times.dtype.kind == "i" or isinstance(times.dtype, pd.PeriodDtype):
-        raise ValueError(f'The times in "{times.name}" have no time of day. Drop --zone.')
+        raise ValueError(f'The times in "{times.name}" have no time of day. Drop zone=...')
     return pd.to_datetime(times, format="ISO8601", utc=True).dt.tz_convert(zone)

@@ -14,6 +14,8 @@ _MARKERS = (
     "#n/a", "#na", "#nv", "#n/d", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!",
 )  # fmt: skip
 MISSING = {spell(marker) for marker in _MARKERS for spell in (str, str.upper, str.title)} | {"NaN"}
+UNCALCULATED = "=0 (a formula)"
+"""Stands in for a formula whose result the workbook lacks."""
 _SAMPLE_SIZE = 60
 
 
@@ -38,6 +40,15 @@ class Column:
         codes, distinct = pd.factorize(self.cells, use_na_sentinel=False)
         return codes, pd.Series(distinct.astype(str)).fillna("")
 
+    def expand(self, values: pd.Series) -> pd.Series:
+        """Give each cell the value at its place among the distinct cells, or NaN."""
+        codes, distinct = self.coded
+        return values.reindex(distinct.index).take(codes).set_axis(self.cells.index)
+
+    def having(self, marks: pd.Series) -> pd.Series:
+        """Mark each cell whose place among the distinct cells is marked."""
+        return self.expand(marks.reindex(self.coded[1].index, fill_value=False))
+
     def is_named(self, *words: re.Pattern[str]) -> bool:
         """Whether the whole name is one of the words, as "Date" and "<DATE>" are."""
         return any(word.fullmatch(self.name.strip("<>#* ")) for word in words)
@@ -57,6 +68,11 @@ class Column:
         row = row if self.rows is None else self.rows[row]
         raise ValueError(f'Row {row}: "{cell}" in column "{self.name}" {problem}{others}')
 
+    def check_calculated(self) -> None:
+        if self.cells.dtype == object and (is_formula := self.cells == UNCALCULATED).any():
+            advice = "Open the workbook in a spreadsheet, recalculate it and save it."
+            self.refuse(is_formula, f"was never calculated. {advice}")
+
 
 def is_missing(cells: pd.Series) -> pd.Series:
     """Mark the cells that say, in any of the usual ways, that they hold nothing."""
@@ -75,5 +91,11 @@ def spread(cells: pd.Series) -> pd.Series:
     return cells.iloc[:: (len(cells) // _SAMPLE_SIZE) | 1]
 
 
+def brief(cells: pd.Series) -> pd.Series:
+    """Strip the cells, and cut any too long for a name, date or number, to spare the patterns."""
+    text = cells.astype(str).str.strip()
+    return text.where(text.str.len() <= 300, text.str[:40] + "...").astype(object)
+
+
 def _filled(cells: pd.Series) -> pd.Series:
-    return cells[~is_missing(cells)].astype(str).astype(object).str.strip()
+    return brief(cells[~is_missing(cells)])

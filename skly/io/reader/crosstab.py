@@ -6,7 +6,7 @@ import pandas as pd
 from skly.data.notices import notify, quoted
 from skly.io.reader import vocabulary
 from skly.io.reader.cells import Grid
-from skly.io.reader.column import Column, is_missing, mostly
+from skly.io.reader.column import Column, brief, mostly
 from skly.io.reader.dates import MARKED_YEAR, YEAR, are_month_names
 from skly.io.reader.layout import without_footer
 from skly.io.reader.numbers import holds_numbers
@@ -23,8 +23,9 @@ def unpivot(grid: Grid) -> list[Column] | None:
     if found is None:
         return None
     row, kind, times = found
-    header, body = grid.cells.loc[row].str.strip(), grid.from_row(row + 1).fillna("")
-    body = body[~body[times.index].apply(is_missing).all(axis=1)] if len(body) else body
+    header, rest = brief(grid.cells.loc[row]), grid.from_row(row + 1).fillna("")
+    has_value = rest[times.index].apply(lambda cells: cells.str.contains(r"\d")).any(axis=1)
+    body = rest[has_value] if len(rest) else rest
     if body.empty:
         return None
     columns = {place: Column(header[place] or f"column {place + 1}", body[place]) for place in body}
@@ -32,11 +33,15 @@ def unpivot(grid: Grid) -> list[Column] | None:
     others = [place for place in body.columns.drop(times.index) if not columns[place].sample.empty]
     if any(holds_dates(columns[place]) for place in (*others, first)):
         return None
-    sums = [place for place in others if place > first and _holds_sums(columns[place])]
+    is_sum = _are_sums(header)
+    sums = [at for at in others if (at > first or is_sum[at]) and _holds_sums(columns[at])]
     labels = [columns[place] for place in others if place not in sums]
     body, left_out = without_footer(body, first), [columns[place].name for place in sums]
     what = "column is not a time like its neighbours|columns are not times like their neighbours"
     notify(len(left_out), what, map(quoted, left_out), "Totals and notes are left out.")
+    empty = rest.loc[~has_value, [place for place in others if place not in sums]]
+    names = [quoted(name[:40]) for cells in empty.to_numpy() if (name := " ".join(cells).strip())]
+    notify(len(names), "row has no value|rows have no values", names, "Such rows are left out.")
     rows = body.index.repeat(len(times))
     cells = {label.name: label.cells[rows] for label in _filled_down(labels)}
     cells |= {kind: np.tile(times, len(body)), VALUE: body[times.index].to_numpy().ravel()}
@@ -59,11 +64,11 @@ def _find_header(top: pd.DataFrame) -> tuple[int, str, pd.Series] | None:
         return None
     counts = (top != "").sum(axis=1)
     for row in top.index[counts > max(counts.max() / 2, _FEWEST_TIMES - 1)][:2]:
-        cells = top.loc[row].str.strip()
+        cells = brief(top.loc[row])
         cells = cells[cells != ""]
-        for kind, are_times in ("year", _are_years), ("date", _are_dates), ("month", _are_months):
+        for kind, are_times in ("date", _are_dates), ("year", _are_years), ("month", _are_months):
             marks = are_times(cells)
-            if marks.sum() >= _FEWEST_TIMES and mostly(marks):
+            if marks.sum() >= _FEWEST_TIMES and mostly(marks | _are_sums(cells)):
                 # A mistyped time among the others is to be refused, not left out.
                 times = cells.loc[marks.idxmax() : marks[::-1].idxmax()]
                 return row, kind, times[marks[times.index] | ~_are_sums(times)]
@@ -78,7 +83,9 @@ def _are_years(cells: pd.Series) -> pd.Series:
 
 def _are_dates(cells: pd.Series) -> pd.Series:
     could_be = cells.str.contains(r"\d\d") & ~cells.str.fullmatch(r"-?[\d,]*\.?\d*")
-    return are_dates(cells.where(could_be & mostly(could_be), "")) & ~_are_sums(cells)
+    return are_dates(cells.where(could_be & (could_be.sum() >= _FEWEST_TIMES), "")) & ~_are_sums(
+        cells
+    )
 
 
 def _are_months(cells: pd.Series) -> pd.Series:

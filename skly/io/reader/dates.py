@@ -1,17 +1,23 @@
-"""Calendar dates as people write them, in one order for a whole column."""
+"""Calendar dates as people write them, in one order for each spelling in a column."""
 
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
+from itertools import islice, product
 
+import numpy as np
 import pandas as pd
 
+from skly.data.notices import notify
 from skly.io.reader import vocabulary
 from skly.io.reader.column import mostly
 
 YEAR = r"(?:1[6-9]|2[01])\d\d"
 MARKED_YEAR = rf"^(?:FY ?)?({YEAR})(?: ?\*+| ?\(\w\)| \[.*\])?$"
+SERIAL = r"[2-6]\d{4}"
+"""A spreadsheet's day number."""
 
 # Every separator has become a space, and every month's name "m" and its number.
 _DAY_FIRST = ("%d %m %Y", "%d %m %y")
@@ -26,23 +32,96 @@ _PERIODS = {
     **dict.fromkeys(("%Y q%m", "q%m %Y", "q%m %y"), "Q"),
 }
 _DIGITS = {"%Y%m%d": 8, "%Y%m": 6}
-_LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs hu ro tr ru uk el id".split()  # noqa: SIM905
+_LANGUAGES = (  # noqa: SIM905
+    "en de fr es it pt nl sv da nb fi pl cs hu ro tr ru uk el id sk hr sl sr_Latn bg lt lv et ca"
+).split()
 _WORD = r"[^\W\d_]+"
+_WHOLE_YEAR = re.compile(rf"m13|q0?5|{vocabulary.TOTAL.pattern}|annual.*|\W", re.IGNORECASE)
 
 
-def date_readings(text: pd.Series, day_first: bool | None) -> Iterator[pd.Series]:
+def date_readings(text: pd.Series, day_first: bool | None = None) -> pd.DataFrame:
     """Read the cells in each format that fits any of them, with NaT where it does not."""
     text = _name_parts_of_years(_standardise(text))
     orders = {None: _EITHER_ORDER, True: _DAY_FIRST, False: _MONTH_FIRST}[day_first]
-    probe = text.iloc[:: len(text) // 20 + 1]
-    for form in (*_DAYS, *orders, *_PERIODS):
-        if _read(probe, form).notna().any():
-            dates = _read(text, form)
-            yield dates.dt.to_period(_PERIODS[form]) if form in _PERIODS else dates
+    probe = text[~_shape(text).duplicated() | (np.arange(len(text)) % (len(text) // 20 + 1) == 0)]
+    forms = [form for form in (*_DAYS, *orders, *_PERIODS) if _read(probe, form).notna().any()]
+    return pd.DataFrame({form: _read(text, form) for form in forms}, text.index)
+
+
+def read_days(text: pd.Series, day_first: bool | None) -> list[pd.Series]:
+    """Give the likeliest readings of distinct cells, with NaT for a cell that fits none.
+
+    Each spelling may have its own format, since spreadsheets rewrite only what they can read.
+    Cells of a longer period than the others, such as the years among months, are left out.
+    """
+    serials = pd.to_numeric(text.where(text.str.fullmatch(SERIAL)))
+    days = pd.to_datetime(serials, unit="D", origin="1899-12-30")
+    text = text.where(days.isna(), days.dt.strftime("%Y-%m-%d"))
+    readings = date_readings(text, day_first)
+    if readings.empty:
+        return [pd.Series(pd.NaT, text.index)]
+    fits = readings.notna()
+    spans = pd.Series({form: "DMQ".index(_PERIODS.get(form, "D")) for form in fits})
+    span = fits.idxmax(axis=1).map(spans).where(fits.any(axis=1))
+    span = span.mask(text.str.replace(_WHOLE_YEAR, "", regex=True).str.fullmatch(YEAR), 3)
+    counts = span[span < 3].value_counts()
+    finest = counts.index[counts >= min(4, counts.max())].min()
+    text = text[~((span > finest) & span.duplicated(keep=False))]
+    spellings = _shape(text.str.replace(rf"{_WORD}\.?", "a", regex=True))
+    spellings = spellings.where(spellings.duplicated(keep=False), spellings.mode()[0])  # a typo
+    scores = fits.loc[text.index, spans == finest].groupby(spellings).sum()
+    choices = product(*(row.index[row == row.max()] for _, row in scores.iterrows()))
+    forms = (spellings.map(dict(zip(scores.index, each, strict=True))) for each in choices)
+    best = _likeliest(readings.loc[text.index], islice(forms, 32), text)
+    return [dates.dt.to_period("DMQ"[int(finest)]) if finest else dates for dates in best]
+
+
+def _likeliest(
+    readings: pd.DataFrame, choices: Iterable[pd.Series], text: pd.Series
+) -> list[pd.Series]:
+    """Prefer evenly spaced dates, then those that follow the rows, then one order for all."""
+    found: list[tuple[pd.Series, bool, bool]] = []
+    for forms in choices:
+        cells = readings.to_numpy()[np.arange(len(forms)), readings.columns.get_indexer(forms)]
+        dates, is_typed = pd.Series(cells, text.index), forms.isin(_EITHER_ORDER)
+        # A spreadsheet that expected the other order has stored just the days up to 12, swapped.
+        is_swapped = is_typed.any() and (forms == "%Y %m %d").equals(dates.dt.day <= 12)
+        is_swapped &= not is_typed.all()
+        found.append((dates, forms[is_typed].str[:2].nunique() < 2 and not is_swapped, False))
+        if is_swapped:
+            found.append(
+                (dates.where(is_typed, _read(dates.dt.strftime("%Y%d%m"), "%Y%m%d")), True, True)
+            )
+    if found[0][0].hasnans:
+        return [found[0][0]]
+    measures = [_unevenness] + [_path_length] * (forms.nunique() > 1)
+    for measure in measures:
+        least = min(measure(dates) for dates, _, _ in found)
+        found = [each for each in found if measure(each[0]) <= 4 * least]
+    found = [each for each in found if each[1]] or found
+    dates, _, is_swapped = found[0]
+    swapped = text[is_swapped & (dates.dt.day <= 12) & (dates.dt.day != dates.dt.month)]
+    what = "date has its day and month swapped|dates have their day and month swapped"
+    examples = (f"{cell} is {dates[place]:%Y-%m-%d}" for place, cell in swapped.items())
+    notify(len(swapped), what, examples, "A spreadsheet rewrote them, and they are put back.")
+    return [each[0] for each in found]
+
+
+def _unevenness(days: pd.Series) -> float:
+    gaps = np.diff(np.unique(days.astype("int64")))
+    return float(gaps.max() / gaps.min()) if len(gaps) else 1.0
+
+
+def _path_length(days: pd.Series) -> float:
+    return float(days.diff().dt.days.abs().sum())
+
+
+def _shape(text: pd.Series) -> pd.Series:
+    return text.str.replace(r"\d\d?", "9", regex=True)
 
 
 def are_month_names(text: pd.Series) -> pd.Series:
-    words = text.str.lower().str.rstrip(".")
+    words = _lower(text).str.rstrip(".")
     return words.isin(_find_months(words[words.str.isalpha().astype(bool)].unique()))
 
 
@@ -56,10 +135,13 @@ def _read(text: pd.Series, form: str) -> pd.Series:
     return dates
 
 
+def _lower(text: pd.Series) -> pd.Series:
+    return text.astype(object).str.normalize("NFKC").str.replace("İ", "i").str.lower()
+
+
 def _standardise(text: pd.Series) -> pd.Series:
     """Leave numbers and markers with a space between them: "Tue, Dec 31st" is "m12 31"."""
-    text = text.str.normalize("NFKC").str.lower().str.findall(rf"\d+|{_WORD}").str.join(" ")
-    text = text.astype(object)
+    text = _lower(text).str.findall(rf"\d+|{_WORD}").str.join(" ").astype(object)
     if not text.str.contains(_WORD).any():
         return text
     text = text.str.replace(r"(?<=\d) (?:st|nd|rd|th|er)\b", "", regex=True)
@@ -68,11 +150,13 @@ def _standardise(text: pd.Series) -> pd.Series:
     words = {word: "" for word, count in counts.items() if count >= len(text) / 14}
     words |= {"w": "w", "m": "m", "q": "q", "t": "q", "k": "q"}
     words |= dict.fromkeys(filter(vocabulary.QUARTER.fullmatch, counts), "q")
-    if not mostly(text.str.count(r"\d+") > 2):  # or else "mar" is a Tuesday
+    if not mostly(text[text.str.contains(_WORD)].str.count(r"\d+") > 2):  # else "mar" is a Tuesday
         words |= dict.fromkeys(filter(vocabulary.WEEK.fullmatch, counts), "w")
         words |= {word: f"m{month}" for word, month in _find_months(counts).items()}
     text = text.str.replace(_WORD, lambda word: words.get(word[0], "?"), regex=True)
     text = text.str.split().str.join(" ").astype(object).str.replace("m ", "m")
+    if text.str.fullmatch(r"m\d+ (?:00|[3-9]\d)").any():  # a spreadsheet made 1-Jan of Jan-01
+        text = text.str.replace(r"^(\d\d?) (m\d+)$", lambda x: f"{x[2]} {x[1]:0>2}", regex=True)
     quarter = r"q ([1-4])\b|\b([1-4]) q"
     return text.str.replace(quarter, lambda q: f"q{3 * int(q[1] or q[2])}", regex=True)
 
@@ -98,14 +182,20 @@ def _name_parts_of_years(text: pd.Series) -> pd.Series:
 
 def _find_months(candidates: Iterable[str]) -> dict[str, int]:
     """Look the words up in the one language that knows most of them."""
-    words = [word for word in candidates if len(word) >= 3]
+    words = {word: _fold(word) for word in candidates if len(word) >= 3}
     best: dict[str, int] = {}
     for language in _LANGUAGES:
         if len(best) == len(words) or len(set(best.values())) == 12:
             break
         names = _month_names(language)
-        best = max(best, {word: names[word] for word in words if word in names}, key=len)
+        best = max(best, {word: names[key] for word, key in words.items() if key in names}, key=len)
     return best
+
+
+def _fold(word: str) -> str:
+    """Capitals often lose their accents, and do not tell the Turkish dotless i from ours."""
+    letters = unicodedata.normalize("NFKD", word.upper())
+    return "".join(letter for letter in letters if not unicodedata.combining(letter))
 
 
 @cache
@@ -113,13 +203,13 @@ def _month_names(language: str) -> dict[str, int]:
     """Map the names of the months, and their beginnings that fit one month, to numbers."""
     from babel import Locale
 
-    months = Locale(language).months
-    spellings = {
-        (re.findall(_WORD, name.lower())[-1][:length], number)
+    months = Locale.parse(language).months
+    names = {
+        max(re.findall(_WORD, _fold(name)), key=len, default=""): number
         for context in ("format", "stand-alone")
         for width in ("wide", "abbreviated")
         for number, name in months[context][width].items()
-        for length in range(3, len(name) + 1)
     }
-    uses = Counter(name for name, _ in spellings)
-    return {"mrz": 3} | {name: number for name, number in spellings if uses[name] == 1}
+    starts = {(name[:end], number) for name, number in names.items() for end in range(len(name))}
+    uses = Counter(start for start, _ in starts)
+    return {"MRZ": 3} | {start: number for start, number in starts if uses[start] == 1} | names

@@ -6,7 +6,7 @@ import pandas as pd
 from skly.data.arrays import Ints
 from skly.data.notices import notify, quoted
 from skly.io.reader import vocabulary
-from skly.io.reader.column import Column
+from skly.io.reader.column import Column, mostly
 from skly.io.reader.numbers import holds_numbers, holds_whole_numbers
 
 
@@ -53,13 +53,15 @@ def find_id_columns(columns: list[Column], times: pd.Series, has_target: bool) -
         # Any column may tell one repeated row apart. An id does so for many of its rows.
         if 4 * _rows_split_off(slots, finer) >= _rows_split_off(series, split) > 0:
             chosen, series, slots, repeats = [*chosen, column], split, finer, _count_repeats(finer)
-    if repeats > before / 2:
+    # Order lines repeat whatever is taken for their id, and fill few of its slots.
+    is_sparse = len(times) < (series.max() + 1) * (moments.max() + 1) / 4
+    if repeats > before / 2 or (is_sparse and repeats > 1 + len(times) / 1000):
         return []
     for column in chosen[:-1]:
         rest = [codes[other] for other in chosen if other is not column]
         if _count_repeats(_combine(moments, *rest)) == repeats:
             chosen.remove(column)
-    _notify_of_parts_of_time([column for column in chosen if column in numeric], times)
+    _notify_of_parts_of_time(chosen, times)
     return [column for column in columns if column in chosen] or _named_id(columns, times)
 
 
@@ -70,10 +72,10 @@ def _is_named(column: Column) -> bool:
 
 def _notify_of_parts_of_time(ids: list[Column], times: pd.Series) -> None:
     """Numbers from 1 to 12 beside years may be shops, or months under a header unknown to us."""
-    counts = (4, 12, 52, 53) if times.dtype.kind == "i" else (24,)
-    unnamed = [column for column in ids if not _is_named(column)]
+    counts = (4, 12, 52, 53) if times.dtype.kind == "i" else (24, 48, 96)
+    unnamed = [c for c in ids if not _is_named(c) and mostly(c.sample.str.match(r"\D?\d"))]
     names = [quoted(column.name) for column in unnamed if len(column.coded[1]) in counts]
-    advice = f"If it is, name it with --time, after --time {quoted(times.name)}."
+    advice = f"If it is, add it to time_col=..., after {quoted(times.name)}."
     notify(len(names), "id may be a part of the time|ids may be parts of the time", names, advice)
 
 

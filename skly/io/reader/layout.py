@@ -8,7 +8,8 @@ import pandas as pd
 from skly.data.notices import notify
 from skly.io.reader import vocabulary
 from skly.io.reader.cells import TOP_ROWS, Grid
-from skly.io.reader.column import Column, is_missing, mostly
+from skly.io.reader.clocks import is_named_as_clock
+from skly.io.reader.column import Column, brief, is_missing, mostly
 from skly.io.reader.numbers import are_surely_floats
 from skly.io.reader.options import ReadOptions
 from skly.io.reader.stamps import are_dates, holds_dates
@@ -33,9 +34,7 @@ def find_columns(grid: Grid, options: ReadOptions) -> list[Column]:
     labels = [name or f"column {place + 1}" for place, name in enumerate(names)]
     floats = []
     if grid.long_text and not options.exact:
-        as_typed = {name.casefold() for name in (*options.id, *options.time)}
-        free = [place for place, label in enumerate(labels) if label.casefold() not in as_typed]
-        floats = _find_floats(top.iloc[start:], key, free, options.decimal, grid.separator)
+        floats = _find_floats(top.iloc[start:], labels, key, options, grid.separator)
     body = without_footer(_without_blank_rows(grid.from_row(top.index[start], floats)), key)
     if body.empty:
         raise _no_data()
@@ -47,21 +46,23 @@ def find_columns(grid: Grid, options: ReadOptions) -> list[Column]:
 
 
 def _find_floats(
-    rows: pd.DataFrame, key: int, places: list[int], decimal: str | None, separator: str | None
+    rows: pd.DataFrame, labels: list[str], key: int, options: ReadOptions, separator: str | None
 ) -> list[int]:
     """Find the columns that lose nothing if parsed as floats, which is far quicker."""
-    # Whole numbers may be ids or times, but not if they vary freely beside distinct dates.
-    is_dated = separator == "," and rows[key].is_unique and holds_dates(Column("", rows[key]))
+    as_typed = {name.casefold() for name in (*(options.id or ()), *(options.time or ()))}
+    # Whole numbers may be ids or times, but not beside dates if the ids are settled.
+    is_dated = separator == "," and not options.decimal and holds_dates(Column("", rows[key]))
     return [
         place
-        for place in places
-        if are_surely_floats(rows[place], decimal, separator)
-        or (is_dated and not decimal and _are_quantities(rows[place]))
+        for place, cells in rows.items()
+        if labels[place].casefold() not in as_typed and not is_named_as_clock(labels[place])
+        if are_surely_floats(cells, options.decimal, separator)
+        or (
+            is_dated
+            and (options.id is not None or (rows[key].is_unique and mostly(~cells.duplicated())))
+            and cells.str.fullmatch(r"0|-?[1-9]\d{0,14}").all()
+        )
     ]
-
-
-def _are_quantities(cells: pd.Series) -> bool:
-    return mostly(~cells.duplicated()) and bool(cells.str.fullmatch(r"0|-?[1-9]\d{0,14}").all())
 
 
 def _no_data() -> ValueError:
@@ -69,7 +70,8 @@ def _no_data() -> ValueError:
 
 
 def _stripped(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.map(lambda cell: str(cell).strip() if pd.notna(cell) else "").astype(object)
+    text = brief(pd.Series(cells.to_numpy(object, na_value="").ravel()))
+    return pd.DataFrame(text.to_numpy().reshape(cells.shape), cells.index, cells.columns, object)
 
 
 def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
@@ -129,13 +131,18 @@ def _find_start(top: pd.DataFrame, key: int) -> int:
 
 def _header_rows(above: pd.DataFrame) -> pd.DataFrame:
     """Take the rows next above the data, up to an empty row or a title."""
-    above = above[(above != "").any(axis=1)].tail(_MAX_HEADER_ROWS)
+    above = above[(above != "").any(axis=1)]
     if above.empty:
         return above
-    adjacent = above.index - above.index[-1] == pd.RangeIndex(1 - len(above), 1)
-    is_title = ((above != "").sum(axis=1) == 1) | above[0].str.match(r"#\w")
+    above = above[above.index - above.index[-1] == pd.RangeIndex(1 - len(above), 1)]
+    header = above.tail(_MAX_HEADER_ROWS)
+    is_title = ((header != "").sum(axis=1) == 1) | header[0].str.match(r"#\w")
+    is_property = is_title.iloc[-1] or are_dates(header.iloc[-1]).any()
+    if len(above) > _MAX_HEADER_ROWS + 1 and is_property and (above != "").iloc[0, 1:].any():
+        # Statistics offices list the series' properties in place of a header, the title first.
+        return pd.DataFrame([["period", *above.iloc[0, 1:]]], dtype=object)
     is_title.iloc[-1] = False
-    return above[adjacent & ~is_title]
+    return header[~is_title]
 
 
 def _name_columns(header: pd.DataFrame, key: int) -> list[str]:

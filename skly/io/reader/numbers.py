@@ -2,17 +2,23 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
-from skly.data.notices import notify
+from skly.data.notices import notify, quoted
 from skly.io.reader.cells import NO_SEPARATOR
-from skly.io.reader.column import MISSING, Column, is_missing, mostly
+from skly.io.reader.column import MISSING, Column, brief, is_missing, mostly
 
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUP_MARKS = " '\N{RIGHT SINGLE QUOTATION MARK}_"
 _AROUND_DIGITS = r"^[-+( ]*([^\d.,()+-]*(?:(?<=\w)\.)?).*\d([^\d()-]*)[-) ]*$"
+# As in "1234 p", ": c", "1234(r)", "[x]", "1234E", "1234*", or with a footnote's number.
+_FLAG = (
+    r"(?:(?<=[\d:.%]) +[bcdefinprsuz]{1,3}|(?<=\d)[eprEPR]|(?<=[:.]) *[a-z]+|^[xXF/]"
+    r"| *[(\[][A-Za-z ,]{1,6}[)\]]|(?<=[\d%]) *[*†‡¹²³⁴⁵ᵉᵖʳ⁽⁾]+|(?<=\d) \d\))$"
+)
 _LOCAL_CURRENCIES = ("kr", "fr", "sfr", "rs", "rp", "zł", "kč", "ft", "lei", "円", "元", "원")
 
 
@@ -20,7 +26,7 @@ def holds_numbers(column: Column) -> bool:
     """Whether most cells are numbers, in any format."""
     if holds_plain_numbers(column):
         return True
-    text = _bare(column.sample.str.removeprefix("<"))
+    text = _bare(_without_flags(column.sample).str.removeprefix("<"))
     return any(mostly(text.str.fullmatch(_number(mark))) for mark in _OTHER_MARK)
 
 
@@ -48,45 +54,53 @@ def are_surely_floats(cells: pd.Series, decimal: str | None, separator: str | No
 
 def read_numbers(column: Column, decimal: str | None, separator: str | None) -> pd.Series:
     """Give floats, with NaN for the missing, or refuse a cell by its row."""
-    numbers = _read_plain(column, decimal, separator)
-    if numbers is None:
-        written = column.cells[~is_missing(column.cells)]
-        is_bound = written.str.startswith("<")
-        text = _bare(written.str.removeprefix("<"))
-        decimal = decimal or _find_decimal_mark(column, text, separator)
-        fits = text.str.fullmatch(_number(decimal))
-        if not fits.all():
-            column.refuse(
-                ~fits,
-                f'is not a number with "{decimal}" as its decimal mark (--decimal). '
-                "Correct it, or empty the cell.",
-            )
-        if not text.equals(written):
-            _refuse_two_scales(column, written)
-        what = "value is only a bound|values are only bounds"
-        notify(int(is_bound.sum()), what, written[is_bound], "Each counts as half of its bound.")
-        plain = str.maketrans(decimal, ".", _OTHER_MARK[decimal] + _GROUP_MARKS)
-        numbers = text.str.translate(plain).astype(float) / (1 + is_bound)
-        numbers = numbers.reindex(column.cells.index)
+    if column.cells.dtype.kind != "O":
+        numbers = column.cells.astype(float)
+    else:
+        plain = _read_plain(column, decimal, separator)
+        numbers = column.expand(_read_any(column, decimal, separator) if plain is None else plain)
     if np.isinf(numbers).any():
         column.refuse(np.isinf(numbers), "is infinite. Correct it, or empty the cell.")
     return numbers
 
 
 def _read_plain(column: Column, decimal: str | None, separator: str | None) -> pd.Series | None:
-    """The quick way, for a column that leaves no doubt."""
-    cells = column.cells
-    if cells.dtype.kind != "O":
-        return cells.astype(float)
-    if decimal == ",":
-        return None
-    codes, text = column.coded[0], column.coded[1].astype(object)
-    if not (decimal or are_surely_floats(column.sample, None, separator)) and "." in "".join(text):
-        return None
-    try:
-        return text.mask(text.isin(MISSING)).astype(float).take(codes).set_axis(cells.index)
-    except ValueError:
-        return None
+    """The quick way, for distinct cells that leave no doubt."""
+    text = column.coded[1].astype(object)
+    is_sure = decimal or are_surely_floats(column.sample, None, separator)
+    if decimal != "," and (is_sure or "." not in "".join(text)):
+        with suppress(ValueError):
+            return text.mask(text.isin(MISSING)).astype(float)
+    return None
+
+
+def _read_any(column: Column, decimal: str | None, separator: str | None) -> pd.Series:
+    cells = brief(column.coded[1])
+    written = _without_flags(cells)
+    is_bound, is_flagged = written.str.startswith("<"), written != cells[written.index]
+    text = _bare(written.str.removeprefix("<"))
+    decimal = decimal or _find_decimal_mark(column, text, separator)
+    fits = text.str.fullmatch(_number(decimal))
+    if not fits.all():
+        problem = f'is not a number with decimal="{decimal}". Correct it, or empty the cell.'
+        column.refuse(column.having(~fits), problem)
+    if not text.equals(written):
+        _refuse_two_scales(column, written)
+    bounds, flagged = (column.cells[column.having(marks)] for marks in (is_bound, is_flagged))
+    what = "value is only a bound|values are only bounds"
+    notify(len(bounds), what, map(quoted, bounds), "Each counts as half of its bound.")
+    what = "value has a flag|values have flags"
+    notify(len(flagged), what, map(quoted, flagged), "The numbers are used as they stand.")
+    plain = str.maketrans(decimal, ".", _OTHER_MARK[decimal] + _GROUP_MARKS)
+    return text.str.translate(plain).astype(float) / (1 + is_bound)
+
+
+def _without_flags(cells: pd.Series) -> pd.Series:
+    """Take off a statistics office's flags, and leave out the cells that then hold nothing."""
+    is_money = _has_currency_sign("".join(cells.head(100)))  # there, 95p is a unit
+    if not is_money and not mostly(cells.str.contains(r"\d ?(?:fr|rs|rp)$")):
+        cells = cells.str.replace(_FLAG, "", regex=True)
+    return cells[~is_missing(cells)]
 
 
 def _number(decimal: str) -> str:
@@ -131,7 +145,8 @@ def _refuse_two_scales(column: Column, written: pd.Series) -> None:
     for unit in endings.mode().head(1):
         lacks_it = endings.isna() & written.str.contains("[1-9]")
         if lacks_it.any() and not _names_currency(unit):
-            column.refuse(lacks_it, f'lacks the "{unit}" of the others. Give all cells one unit.')
+            problem = f'lacks the "{unit}" of the others. Give all cells one unit.'
+            column.refuse(column.having(lacks_it), problem)
 
 
 def _has_currency_sign(unit: str) -> bool:
@@ -156,14 +171,12 @@ def _find_decimal_mark(column: Column, text: pd.Series, separator: str | None) -
     # Commas between cells go with a decimal point, unless 987 stands beside 1.012.
     is_usual = separator == "," or (separator == NO_SEPARATOR and has_point)
     if not is_usual or (has_point and text.str.fullmatch(r"-?\d{3}").any()):
-        column.refuse(
-            marked & (marked.cumsum() == 1),
-            "may have a thousands mark or a decimal mark. Pass --decimal . or --decimal ,",
-        )
+        advice = 'Pass decimal="." or decimal=","'
+        column.refuse(column.having(marked), f"may have a thousands or a decimal mark. {advice}")
     notify(
-        0 if has_point else int(marked.sum()),
+        0 if has_point else int(column.having(marked).sum()),
         "number was read with a thousands comma|numbers were read with a thousands comma",
         text[marked],
-        f'Pass --decimal , if it is the decimal mark in "{column.name}".',
+        f'Pass decimal="," if it is the decimal mark in "{column.name}".',
     )
     return "."

@@ -11,18 +11,18 @@ from skly.io.reader.column import Column, is_missing, mostly
 from skly.io.reader.numbers import holds_numbers, holds_whole_numbers
 
 
-def pick(columns: list[Column], names: tuple[str, ...], option: str) -> list[Column]:
+def pick(columns: list[Column], names: tuple[str, ...] | None, option: str) -> list[Column]:
     """Find the columns that an option names, in any letter case, with * for any text."""
     by_name = {column.name.casefold(): column for column in columns}
     by_name |= {column.name: column for column in columns}
     picked = []
-    for name in names:
+    for name in names or ():
         column = by_name.get(name) or by_name.get(name.strip().casefold())
         pattern = name.casefold().replace("[", "[[]")
         matches = (each for each in columns if fnmatchcase(each.name.casefold(), pattern))
         found = [column] if column else list(matches)
         if not found:
-            raise ValueError(f'{option} "{name}" is none of the free columns: {_list(columns)}.')
+            raise ValueError(f'{option}="{name}" is none of the free columns: {_list(columns)}.')
         picked += found
     return list(dict.fromkeys(picked))
 
@@ -38,7 +38,7 @@ def find_candidates(columns: list[Column], order: Column | None) -> list[Column]
     if not numeric:
         raise ValueError(
             "No column holds numbers to forecast, apart from any that tell the time. "
-            "Name the right one with --target."
+            "Name the right one with target_col=..."
         )
     return [column for column in numeric if not (column is order or _is_label(column))] or numeric
 
@@ -51,12 +51,15 @@ def find_target(numeric: list[Column], columns: list[Column], last_rows: pd.Inde
         found = closes
     else:
         found = [column for column in numeric if _ends_early(column, last_rows)]
-        what, advice = "column ends before the others", "It is the target; --target names another."
+        what, advice = (
+            "column ends before the others",
+            "It is the target; target_col=... names another.",
+        )
         notify(len(found) == 1, what, (quoted(column.name) for column in found), advice)
     if len(found) != 1:
         raise ValueError(
             f"Several columns could be forecast: {_list(numeric)}. "
-            "Choose with --target, which may be repeated, or take all with --target '*'."
+            'Choose one or several with target_col=..., or take all with target_col="*".'
         )
     return found[0]
 

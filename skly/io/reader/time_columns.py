@@ -7,21 +7,23 @@ import numpy as np
 import pandas as pd
 
 from skly.io.reader import vocabulary
-from skly.io.reader.clocks import read_clocks, split_stamps
+from skly.io.reader.clocks import holds_clocks, read_clocks, split_stamps
 from skly.io.reader.column import Column, mostly
 from skly.io.reader.dates import MARKED_YEAR, YEAR, are_month_names, date_readings
 from skly.io.reader.numbers import holds_numbers, holds_plain_numbers, holds_whole_numbers
-from skly.io.reader.stamps import holds_clocks, holds_dates
+from skly.io.reader.stamps import are_dates, holds_dates
 from skly.io.reader.times import MIDNIGHT, counted_time, holds_hours, is_compact, without_marks
 
 
 def find_time_columns(columns: list[Column], has_target: bool) -> list[Column]:
     """Find the dates and their time of day, or years and their parts, or a count of steps."""
     dated = [column for column in columns if holds_dates(column)]
+    # 18.05.00 could be a date, but beside real dates it is a clock if any cell says so.
+    dated = [each for each in dated if len(dated) < 2 or not _is_clock(each)] or dated
     free = _without_only_numbers(columns, has_target)
     packed = [] if dated else list(filter(_holds_packed_dates, free))
     dated = dated or sorted(packed, key=lambda column: -len(column.sample.iloc[0]))[:1]
-    dates = max(dated, key=_merit) if len(dated) > 1 else next(iter(dated), None)
+    dates = _best_dates(dated) if len(dated) > 1 else next(iter(dated), None)
     # One date throughout, beside years, is that of the export.
     if dates is None or dates.sample.nunique() == 1:
         years = _named(columns, vocabulary.YEAR) or list(filter(_holds_years, free))[:1]
@@ -60,15 +62,25 @@ def _holds_packed_dates(column: Column) -> bool:
     return is_compact(column) or bool(_is_named_as_time(column) and counted_time(column))
 
 
-def _merit(column: Column) -> tuple[bool, int]:
-    """Prefer evenly spaced dates to those of, say, the last edit, and then the finest."""
-    parts = split_stamps(column.cells.drop_duplicates().head(200).astype(str))
-    is_even = False
-    for days in date_readings(parts["day"], None):
-        times = days + read_clocks(parts["clock"]) if days.dtype.kind == "M" else days
-        gaps = np.diff(np.unique(times.dropna().astype("int64")))
-        is_even |= len(gaps) > 1 and mostly(gaps < 1.2 * gaps.min())
-    return is_even, int(column.cells.nunique())
+def _is_clock(column: Column) -> bool:
+    is_dotted = ":" not in column.sample.iloc[0]
+    return holds_clocks(column) and not (is_dotted and are_dates(column.sample).all())
+
+
+def _best_dates(columns: list[Column]) -> Column:
+    """Prefer evenly spaced dates to those of, say, the last edit, then the first of the finest."""
+    columns = list(filter(_is_even, columns)) or columns
+    most = max(len(column.coded[1]) for column in columns)
+    return next(column for column in columns if len(column.coded[1]) > most / 1.5)
+
+
+def _is_even(column: Column) -> bool:
+    parts = split_stamps(column.coded[1].head(2000))
+    for _, days in date_readings(parts["day"]).items():
+        gaps = np.diff(np.unique((days + read_clocks(parts["clock"])).dropna().astype("int64")))
+        if len(gaps) > 1 and mostly(gaps < 1.2 * gaps.min()):
+            return True
+    return False
 
 
 def _named(columns: list[Column], word: re.Pattern[str]) -> list[Column]:
@@ -84,16 +96,16 @@ def _parts_of_years(columns: list[Column]) -> list[Column]:
 
 
 def _holds_parts_of_years(column: Column) -> bool:
-    """Whether the cells are like M01, Q1 or January."""
-    sample = column.sample
-    is_coded = sample.str.fullmatch(r"M0\d|M1[0-3]|Q0?[1-4]").all()
-    return sample.nunique() >= 3 and bool(is_coded or are_month_names(sample).all())
+    """Whether most cells are like M01, Q1 or January."""
+    is_coded = column.sample.str.fullmatch(r"M0\d|M1[0-3]|Q0?[1-5]")
+    is_part = is_coded | are_month_names(column.sample)
+    return bool(column.sample.nunique() >= 3 and is_part.mean() > 0.85)
 
 
 def _time_of_day(dates: Column, columns: list[Column]) -> list[Column]:
     """Find the columns that the dates need, if these repeat and have no clock of their own."""
     hours = [column for column in columns if column is not dates and holds_hours(column)][:1]
-    clocks = list(filter(holds_clocks, columns))[:1]
+    clocks = [column for column in columns if column is not dates and holds_clocks(column)][:1]
     clocks = clocks or hours + (hours and _named(columns, vocabulary.MINUTE))
     stamps = dates.sample.str.replace(MIDNIGHT, "", regex=True)
     has_clock = stamps.str.contains(r"\d:\d|\d{10}").any()

@@ -6,7 +6,8 @@ import pandas as pd
 
 from skly.data.notices import notify
 from skly.io.reader import vocabulary
-from skly.io.reader.column import Column, is_missing, mostly
+from skly.io.reader.clocks import as_clocks, is_named_as_clock, with_late_midnights
+from skly.io.reader.column import Column, brief, is_missing, mostly
 from skly.io.reader.dates import MARKED_YEAR
 from skly.io.reader.numbers import holds_plain_numbers, holds_whole_numbers
 from skly.io.reader.stamps import holds_dates, read_stamps
@@ -29,6 +30,9 @@ _COUNTED_TIMES = (
 def read_times(columns: list[Column], day_first: bool | None) -> pd.Series:
     """Give times, periods or whole numbers, or refuse a cell by its row."""
     column = columns[0] if len(columns) == 1 else _join(columns)
+    if len(columns) > 1 and holds_dates(column):
+        times = read_stamps(column, day_first)
+        return with_late_midnights(times) if times.dtype.kind == "M" else times
     if counted := counted_time(column):
         unit, origin = counted
         counts = pd.to_numeric(column.cells, errors="coerce")
@@ -40,7 +44,7 @@ def read_times(columns: list[Column], day_first: bool | None) -> pd.Series:
         notify(1, "column counts the time", [example], f'"{column.name}" was read as {kind}.')
         return times.dt.round("s") if unit == "D" else times
     column = without_marks(column)
-    if holds_whole_numbers(column) and not is_compact(column):
+    if holds_whole_numbers(column) and not (is_compact(column) or holds_dates(column)):
         steps = pd.to_numeric(column.cells, errors="coerce")
         _refuse_unread(column, steps.where((steps % 1 == 0) & (steps.abs() < 2**53)))
         return steps.astype("int64")
@@ -54,28 +58,30 @@ def _refuse_unread(column: Column, times: pd.Series) -> None:
 
 def _join(columns: list[Column]) -> Column:
     """Write the parts of each time as one cell."""
-    columns = [column.filled_down() for column in columns]
-    joined = _as_text(columns[0])
-    is_dated = holds_dates(columns[0]) or is_compact(columns[0])
-    if is_dated:  # a spreadsheet's dates come with a midnight
-        joined = joined.str.replace(MIDNIGHT, "", regex=True)
-    for column in columns[1:]:
+    first, *others = columns = [column.filled_down() for column in columns]
+    is_dated = holds_dates(first) or is_compact(first)
+    # A spreadsheet's dates come with a midnight.
+    joined = _as_text(first).str.replace(MIDNIGHT, "", regex=True) if is_dated else _as_text(first)
+    joined = first.expand(joined.astype(str))
+    for column in others:
         text = _as_text(column)
         if not holds_whole_numbers(column):
-            joined += " " + text.str.replace("^Q0", "Q", regex=True)
+            text = " " + (as_clocks(text) if is_dated else text.str.replace("^Q0", "Q", regex=True))
         elif column.is_named(vocabulary.MINUTE):
-            joined = joined.str.removesuffix("00") + text.str.zfill(2)
+            joined, text = joined.str.removesuffix("00"), text.str.zfill(2)
         elif is_dated or holds_hours(column):
             clocks = _padded(text).str.ljust(4, "0")
-            joined += " " + clocks.str.replace(r"(\d\d)(?=\d)", r"\1:", regex=True)
+            text = " " + clocks.str.replace(r"(\d\d)(?=\d)", r"\1:", regex=True)
         else:
             marks = [mark for mark, word in _PART_MARKS.items() if column.is_named(word)]
-            joined += " " + "".join(marks) + text
-    return replace(columns[0], name=" + ".join(column.name for column in columns), cells=joined)
+            text = " " + "".join(marks) + text
+        joined += column.expand(text.astype(str))
+    return replace(first, name=" + ".join(column.name for column in columns), cells=joined)
 
 
 def _as_text(column: Column) -> pd.Series:
-    text = column.cells.astype(str).astype(object).str.strip()
+    """The distinct cells."""
+    text = brief(column.coded[1])
     return text.mask(is_missing(text), "?").str.replace(r"^(\d+)\.0$", r"\1", regex=True)
 
 
@@ -88,7 +94,7 @@ def is_compact(column: Column) -> bool:
 
 def counted_time(column: Column) -> tuple[str, str] | None:
     """Give the unit and origin of a spreadsheet's day numbers or of Unix times."""
-    if not holds_plain_numbers(column) or is_compact(column):
+    if not holds_plain_numbers(column) or is_compact(column) or holds_dates(column):
         return None
     middle = pd.to_numeric(column.sample, errors="coerce").median()
     for lowest, highest, unit, origin in _COUNTED_TIMES:
@@ -99,8 +105,7 @@ def counted_time(column: Column) -> tuple[str, str] | None:
 
 def holds_hours(column: Column) -> bool:
     """Whether the cells are like 13, 1330 or 133000, under a header that says so."""
-    is_named = vocabulary.HOUR.match(column.name) or column.is_named(vocabulary.DATE)
-    if not (is_named and holds_whole_numbers(column)):
+    if not (is_named_as_clock(column.name) and holds_whole_numbers(column)):
         return False
     return bool(_padded(column.sample).str.fullmatch(_COMPACT_CLOCK).all())
 

@@ -19,7 +19,10 @@ MONTH = _words(
 )
 WEEK = _words("week wk woche kw semaine semana settimana vecka uge uke viikko tydzień неделя 周 주")
 DAY = _words("day dy tag jour día dia giorno dag päivä dzień den nap gün день 日 일")
-HOUR = _words("hour hr stunde heure hora ora uur timme tunti godzina hodina saat час 时 時")
+HOUR = _words(
+    "hour hr stunde heure hora ora uur timme tunti godzina hodina saat час 时 時 klo kl kello tid "
+    "tijd aika čas czas"
+)
 MINUTE = _words("minute minuto minuut minut minuta минута 分")
 DATE = _words(
     "date datetime timestamp time ds datum zeit uhrzeit zeitstempel fecha data tarih дата 日期 "

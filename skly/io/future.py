@@ -1,7 +1,5 @@
 """Which of a file's last rows are the future, and which columns are known there."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pandas as pd
 
@@ -13,26 +11,22 @@ from skly.io.reader.stamps import holds_dates
 from skly.io.reader.table import Table
 
 
-class Future(NamedTuple):
-    is_past: pd.Series
-    covariates: pd.DataFrame
-    """For all rows, past and future. Without columns, no row is the future."""
-
-
-def find_future(table: Table, horizon: int, known: tuple[str, ...] | None = None) -> Future:
-    """Take last rows without a target as the future, if other columns have values there.
+def find_future(
+    table: Table, horizon: int, known: tuple[str, ...] | None = None
+) -> tuple[pd.Series, list[Column]]:
+    """Mark last rows without a target, if other columns have values there, and give those.
 
     `known` names the covariates of a saved model, which can use no others.
     """
     is_future = pd.Series(False, table.times.index)
-    if table.others and known != () and table.targets.isna().all(axis=1).any():
-        is_future = _last_blank_rows(table)
+    is_blank = table.targets.isna().all(axis=1) & (table.targets.shape[1] > 0)
+    if table.others and known != () and is_blank.any():
+        is_future = _last_blank_rows(table, is_blank)
     if known is None:
         columns = _known_ahead(table, is_future, horizon) if is_future.any() else []
     else:
         columns = [column for column in table.others if column.name in known]
-    values = pd.DataFrame({column.name: _read(table, column) for column in columns})
-    return Future(~(is_future & bool(columns)), values)
+    return is_future & bool(columns), columns
 
 
 def _series_of(table: Table) -> pd.Series:
@@ -41,13 +35,17 @@ def _series_of(table: Table) -> pd.Series:
     return table.ids.groupby(list(table.ids), sort=False).ngroup()
 
 
-def _last_blank_rows(table: Table) -> pd.Series:
+def _last_blank_rows(table: Table, is_blank: pd.Series) -> pd.Series:
     """As many from each series as most end with. Any before them are missing values."""
-    newest_first = np.argsort(-to_ticks(table.times, "the file")[1], kind="stable")
+    ticks = pd.Series(to_ticks(table.times, "the file")[1], table.times.index)
+    newest_first = np.argsort(-ticks.to_numpy(), kind="stable")
     series = _series_of(table).iloc[newest_first]
-    is_blank = table.targets.isna().all(axis=1).iloc[newest_first].groupby(series).cummin()
+    is_blank = is_blank.iloc[newest_first].groupby(series).cummin()
     count = is_blank.groupby(series).sum().quantile(0.5, "higher")
-    return (is_blank & (series.groupby(series).cumcount() < count)).sort_index()
+    # The last order lines of a file may lack an amount, but only steps can be planned.
+    gaps = -ticks.iloc[newest_first].groupby(series).diff().dropna()
+    is_stepped = mostly(gaps.between(0.8 * gaps.median(), 1.2 * gaps.median()) & (gaps > 0))
+    return (is_blank & (series.groupby(series).cumcount() < count * is_stepped)).sort_index()
 
 
 def _known_ahead(table: Table, is_future: pd.Series, horizon: int) -> list[Column]:
@@ -71,9 +69,3 @@ def _may_explain(column: Column, is_past: pd.Series) -> bool:
     past = column.cells[is_past]
     is_remark = not holds_numbers(column) and not mostly(past.duplicated())
     return past.nunique() > 1 and not is_remark and not holds_dates(column)
-
-
-def _read(table: Table, column: Column) -> pd.Series:
-    if table.is_measurement(column):
-        return table.read_numbers(column)
-    return column.cells.astype(str).str.strip().replace("", "(blank)").astype("category")

@@ -1,0 +1,141 @@
+"""What each command does: a few calls of the public API."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+import skly
+from skly.cli.console import progress, say
+from skly.cli.printing import put_out
+from skly.io import Export, atomic_write
+from skly.models import Naive
+
+_READING = ("time_col", "target_col", "id_col", "sheet", "encoding", "decimal", "day_first", "zone")
+
+
+def run_forecast(
+    file: IO[bytes],
+    horizon: int | None,
+    level: tuple[float, ...],
+    regressor: str | None,
+    output: Path | None,
+    plot: Path | None,
+    save: Path | None,
+    load: Path | None,
+    **options: Any,
+) -> None:
+    if plot:
+        skly.plotting  # noqa: B018 (a missing extra should show before the training)
+    with progress() as begin:
+        begin("Reading")
+        saved = skly.load(load) if load else None
+        export, parameters = _read(file, options, like=saved)
+        if regressor:
+            parameters["regressor"] = getattr(skly, regressor)(random_state=options["random_state"])
+        model = saved or skly.Forecaster(horizon or 1, **parameters)
+        horizon = horizon or model.horizon
+        y, X = export.split(horizon, saved.covariates_ if saved else None)
+        begin("Updating" if saved else "Training")
+        model.update(y, X) if saved else model.fit(y, X)
+        begin("Forecasting")
+        forecast = model.predict(level=level, horizon=horizon)
+    result = export.with_own_names(forecast)
+    _describe(
+        export.describe(model.calendar_, model.covariates_) | {"Forecast": f"the {model.point_}"}
+    )
+    _notify_of_blank_ends(model, y, forecast)
+    if save:
+        model.save(save)
+    if plot:
+        _draw(model, forecast, y, plot)
+    put_out(result, output)
+
+
+def run_compare(file: IO[bytes], horizon: int, output: Path | None, **options: Any) -> None:
+    with progress() as begin:
+        begin("Reading")
+        export, parameters = _read(file, options)
+        y, X = export.split(horizon)
+        scores = skly.compare(y, horizon, X, **parameters)
+    _describe_without_training(export, parameters, y, X)
+    origins, season, verdict = map(scores.attrs.get, ("origins", "season", "verdict"))
+    say(f"Backtest: {origins} origins, {horizon:,} steps apart, with a season of {season:,}")
+    put_out(scores, output)
+    if scores["E1"][1:-2].nunique() == 1:
+        say("The four networks tie: none improved on the linear model that they all start from.")
+    say(verdict)
+
+
+def run_fill(file: IO[bytes], output: Path | None, **options: Any) -> None:
+    with progress() as begin:
+        begin("Reading")
+        export, parameters = _read(file, options, exact=True)
+        begin("Filling")
+        filled = export.fill_gaps(skly.Forecaster(**parameters))
+    _describe_without_training(export, parameters, export.split(covariates=())[0], None)
+    count, left = filled.attrs["filled"], filled.attrs["left"]
+    say(f"Values filled: {count:,}." + f" Left blank, at closed times: {left:,}." * bool(left))
+    put_out(filled, output)
+
+
+def _read(file: IO[bytes], options: dict[str, Any], **more: Any) -> tuple[Export, dict[str, Any]]:
+    """Read the file, and give the forecaster's parameters. Options have Python's names."""
+    given = {name: value for name, value in options.items() if value not in (None, ())}
+    reading = {name: given.pop(name) for name in _READING if name in given}
+    export = Export.read(file, **reading, **more)
+    return export, {**given, **export.columns, "n_jobs": -1}
+
+
+def _describe(lines: Mapping[str, str]) -> None:
+    for name, text in lines.items():
+        say(f"{name}: {text}")
+
+
+def _describe_without_training(
+    export: Export, parameters: dict[str, Any], y: pd.DataFrame, X: pd.DataFrame | None
+) -> None:
+    with warnings.catch_warnings(action="ignore", category=skly.DataNotice):
+        naive = skly.Forecaster(model=Naive(), **parameters).fit(y, X)
+    _describe(export.describe(naive.calendar_, naive.covariates_))
+
+
+def _notify_of_blank_ends(model: skly.Forecaster, y: pd.DataFrame, forecast: pd.DataFrame) -> None:
+    """A blank last value moves the start of the forecast, which may surprise."""
+    if model.target_col not in y or y[model.target_col].notna().all():
+        return
+    *ids, time, _ = y.columns
+    lasts = (
+        y.sort_values(time).drop_duplicates(ids, keep="last") if ids else y.sort_values(time)[-1:]
+    )
+    blank = lasts.loc[lasts[model.target_col].isna(), ids]
+    starts = (
+        forecast.merge(blank).drop_duplicates(ids)[[*ids, time]]
+        if ids
+        else forecast.index.to_frame()[: len(blank)]
+    )
+    if len(starts):
+        *names, start = starts.astype(str).iloc[0]
+        subject = (
+            f"{len(starts):,} series end in missing values"
+            if len(starts) > 1
+            else "1 series ends in a missing value"
+        )
+        example = f'"{", ".join(names) or model.target_col}" is forecast from {start}'
+        advice = "To forecast the blank rows themselves, delete them."
+        warnings.warn(f"{subject} ({example}). {advice}", skly.DataNotice, stacklevel=1)
+
+
+def _draw(
+    model: skly.Forecaster, forecast: pd.DataFrame, history: pd.DataFrame, path: Path
+) -> None:
+    import matplotlib.pyplot as plt
+
+    plt.switch_backend("agg")
+    skly.plotting.plot_forecast(forecast, history, target_col=model.target_col)
+    with atomic_write(path) as file:
+        plt.savefig(file, format=path.suffix[1:].lower(), dpi=120)
+    plt.close()
+    say(f"Drew the forecast in {path}.")
