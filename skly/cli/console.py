@@ -18,6 +18,7 @@ _OPTION = re.compile(
     r'=(?:\.\.\.|(?P<value>"[^"]*"|\w+))'
 )
 _REWORDINGS = {
+    r", as in series\.resample\S*\)": "",
     r"day_first=True or day_first=False": "--day-first or --month-first",
     r"give the times their zone, as in tz_localize\(.*?\)": "pass the --zone of the times",
     r"Give predict an X with (every covariate for every step)": r"Lower --horizon, or give \1",
