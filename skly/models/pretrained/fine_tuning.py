@@ -16,7 +16,7 @@ from skly.models.pretrained.weights import shipped_network
 
 _RATE_CHANGES = 12
 _MOST_SAMPLES = 200_000
-RATE, PER_VALUE, RECENCY, BATCH = 2.5e-6, 0.6, 1.0, 256
+RATE, PER_VALUE, RECENCY, BATCH = 5e-7, 0.6, 1.0, 256
 
 
 class FineTuned(Pretrained):
