@@ -16,6 +16,7 @@ from skly.data.tables.reading import is_dask
 from skly.evaluation.backtest import Backtest
 from skly.fitted import sequence
 from skly.fitted.model import FittedModel
+from skly.fitted.notices import notify_of_history
 from skly.fitted.parameters import check_data_options, check_request, check_settings
 from skly.models.settings import Settings, check_count
 
@@ -48,6 +49,12 @@ class Forecaster(BaseEstimator):
     point : {"auto", "median", "mean"}, default="auto"
         What the forecast aims at. "auto" is the median, but the mean for a table in which a
         tenth of the series or more are intermittent.
+    bounds : "auto" or (low, high), default="auto"
+        Limits of the forecasts and intervals, with None for no limit. "auto" holds a history that
+        was never negative at zero, and under a maximum that it has often returned to.
+    outliers : bool, default=True
+        Set typos, half-filled periods and passing shocks aside, with a notice. The stored history
+        keeps them. False uses every value.
     absent : {"auto", "missing", "zero", "closed"}, default="auto"
         What a step without a row means. "auto" is a missing value, but a closed day on a
         trading calendar.
@@ -104,6 +111,8 @@ class Forecaster(BaseEstimator):
         n_lags: int | str = "auto",
         strategy: str = "auto",
         point: str = "auto",
+        bounds: str | tuple[float | None, float | None] = "auto",
+        outliers: bool = True,
         absent: Absent = "auto",
         id_col: str | Sequence[str] = "unique_id",
         time_col: str = "ds",
@@ -119,6 +128,8 @@ class Forecaster(BaseEstimator):
         self.n_lags = n_lags
         self.strategy = strategy
         self.point = point
+        self.bounds = bounds
+        self.outliers = outliers
         self.absent = absent
         self.id_col = id_col
         self.time_col = time_col
@@ -142,9 +153,9 @@ class Forecaster(BaseEstimator):
             from skly.fitted.distributed import DaskHistory
 
             lazy = DaskHistory.read(y, X, options)
-            return self._adopt(lazy, sequence.train(lazy.sample, settings))
+            return self._adopt(lazy, sequence.fit(lazy.sample, settings))
         history = History.read(y, X, options)
-        return self._adopt(history, sequence.train(history, settings))
+        return self._adopt(history, sequence.fit(history, settings))
 
     def predict(
         self, X: Any = None, level: Level = (80, 95), ids: Any = None, horizon: int | None = None
@@ -186,7 +197,10 @@ class Forecaster(BaseEstimator):
         """
         with self._lock():
             history, model = self._fitted()
-            return self._adopt(history.updated(y, X), model)
+            updated = history.updated(y, X)
+            if isinstance(history, History) and isinstance(updated, History):
+                notify_of_history(updated, model, before=history)
+            return self._adopt(updated, model)
 
     def backtest(
         self,

@@ -14,6 +14,7 @@ from skly.data.steps.timeline import Timeline
 from skly.data.tables.covariates import Covariates
 from skly.data.tables.style import ParsedTable
 from skly.data.tables.writing import forecast_columns, write_table
+from skly.fitted.notices import find_outliers, notify_of_outliers
 from skly.fitted.request import Forecasts, Request
 from skly.fitted.sequence import train
 from skly.models.settings import Settings
@@ -38,10 +39,12 @@ class Backtest:
         _notify_of_few_origins(rows, origins, n_origins)
 
         fits = np.searchsorted(fit_times, rows.ticks[origins], side="right") - 1
-        folds = [
+        results = [
             self._forecast(table, given, time, rows, origins[fits == number])
             for number, time in enumerate(fit_times)
         ]
+        folds, outliers = zip(*results, strict=True)
+        notify_of_outliers(rows, *map(np.concatenate, zip(*outliers, strict=True)))
         order = np.argsort(np.argsort(fits, kind="stable"))
         ticks, point, bounds = (np.concatenate(parts)[order] for parts in zip(*folds, strict=True))
         series, horizon = owner_of(rows.bounds, origins), self.request.horizon
@@ -54,8 +57,11 @@ class Backtest:
 
     def _forecast(
         self, table: ParsedTable, given: Covariates | None, time: int, rows: Rows, origins: Ints
-    ) -> Forecasts:
-        """Train on all that was known at `time`, and forecast from origins at or after it."""
+    ) -> tuple[Forecasts, tuple[Ints, Ints]]:
+        """Train on all that was known at `time`, and forecast from origins at or after it.
+
+        Also returns the series and the times of the values that were set aside.
+        """
         past = History.of(table._replace(rows=_until(table.rows, time)), given, self.options)
         model, calendar = train(past, self.settings), past.calendar
 
@@ -67,9 +73,10 @@ class Backtest:
         alignment = calendar.align(table.rows.until(series, rows.ticks[origins[firsts]]))
         seen = rows.take(series, np.maximum.reduceat(lengths, firsts))
         timeline = Timeline.lay(seen, calendar, alignment)
-        return model.forecast(
-            timeline, past.features, seen.bounds[which] + lengths - 1, self.request
-        )
+        lasts = seen.bounds[which] + lengths - 1
+        doubted, ticks = find_outliers(model, timeline, past.features, lasts)
+        forecasts = model.forecast(timeline, past.features, lasts, self.request)
+        return forecasts, (series[doubted], ticks)
 
 
 def _until(rows: Rows, time: int) -> Rows:

@@ -13,22 +13,27 @@ from skly.data.features import Features
 from skly.data.panel import Panel
 from skly.data.steps.closures import can_skip_closures
 from skly.data.steps.timeline import Timeline
+from skly.fitted.bounds import Bounds
+from skly.fitted.calibration import Calibration
+from skly.fitted.intervals import Intervals
+from skly.fitted.outliers import Screen
 from skly.fitted.request import Forecasts, Request
+from skly.fitted.spread import PooledSpread
 from skly.models import contract
-from skly.models.baselines import mean_rate
-from skly.models.calibration import Calibration
 from skly.models.composite import fit_with_holdout, leaves
 from skly.models.default import choose_model
 from skly.models.histories import packed
-from skly.models.quantiles import MEDIAN, with_grid
-from skly.models.rules import describe
+from skly.models.quantiles import with_grid
 from skly.models.seasons import choose_seasons
 from skly.models.settings import Settings
 from skly.models.threads import spread_over_threads
+from skly.models.traits import trailing_gaps, traits_of
 
 Point = Literal["median", "mean"]
 _MOST_VALUES = 2_000_000  # to train on
+_LONGEST_CONTEXT = 2**14  # to forecast from, or eight seasons
 _FLOATS_PER_CHUNK = 2**20
+_INTERMITTENT_SHARE = 0.1  # of the series, from which on the point is the mean
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,10 @@ class FittedModel:
     n_lags: int
     strategy: str
     point: Point
-    calibration: Calibration
+    screen: Screen | None
+    """None if no value is set aside."""
+    intervals: Intervals
+    bounds: Bounds
     skips_closures: bool = False
 
     @classmethod
@@ -53,7 +61,7 @@ class FittedModel:
 
     @classmethod
     def fit(cls, panel: Panel, settings: Settings) -> Self:
-        """Choose the seasons, fit the model without and then with a holdout, and calibrate on it.
+        """Find seasons and outliers, fit without and then with a holdout, and calibrate on it.
 
         Examples
         --------
@@ -62,27 +70,28 @@ class FittedModel:
         >>> points.round(2)
         array([[15., 16., 17.]])
         """
-        panel = _recent_values(panel, settings.horizon)
+        horizon = settings.horizon
+        panel = _recent_values(panel, horizon)
         panel = replace(panel, seasons=choose_seasons(panel, settings.seasons))
+        screen = Screen.fit(panel) if settings.outliers else None
+        if screen and len((screened := screen.inspect(panel, whole=True)).ages):
+            panel = screened.apply(panel, horizon)
+            panel = panel.without_last(trailing_gaps(panel))
+            panel = replace(panel, seasons=choose_seasons(panel, settings.seasons))
         seasons = list(panel.seasons) or "none"
         _report(settings, f"Learning from {len(panel):,} series; seasons: {seasons}")
         model = choose_model(panel, settings)
-        trial = fit_with_holdout(model, panel, settings.horizon)
+        trial = fit_with_holdout(model, panel, horizon)
+
         _report(settings, "Calibrating the intervals")
-        parts = list(leaves(model))
         calibration = Calibration.untested(panel.lengths.mean())
         if trial:
-            prior_sd = sum(
-                share * getattr(one, "calibration_prior_sd", 0.3) for one, share in parts
-            )
-            calibration = Calibration.fit(*trial, prior_sd)
-        lags = [one.n_lags_ for one, _ in parts if hasattr(one, "n_lags_")]
-        n_lags = settings.n_lags or max(lags, default=int(panel.lengths.max()))
-        recursive = any(getattr(one, "strategy", None) == "recursive" for one, _ in parts)
-        strategy = settings.strategy or ("recursive" if recursive else "direct")
-        intermittent = describe(panel, panel.seasons).intermittent
-        point = settings.point or ("mean" if intermittent.mean() >= 0.1 else "median")
-        return cls(model, settings.horizon, panel.seasons, n_lags, strategy, point, calibration)
+            calibration = Calibration.fit(*trial, _calibration_prior_sd(model))
+        intervals = Intervals(calibration, PooledSpread.fit(panel, horizon))
+        is_intermittent = traits_of(panel).intermittent.mean() >= _INTERMITTENT_SHARE
+        point = settings.point or ("mean" if is_intermittent else "median")
+        choices = horizon, panel.seasons, *_lags_and_strategy(model, panel, settings), point
+        return cls(model, *choices, screen, intervals, Bounds(settings.bounds))
 
     def forecast(
         self, timeline: Timeline, features: Features | None, origins: Ints, request: Request
@@ -90,7 +99,12 @@ class FittedModel:
         """The points and intervals that a user asked for."""
         horizon, _, n_jobs = request
         wanted = request.probabilities
-        return self.forecast_at(timeline, features, origins, horizon, wanted, n_jobs=n_jobs)
+        forecasts = self.forecast_at(timeline, features, origins, horizon, wanted, n_jobs=n_jobs)
+        if self.point == "mean":  # it may lie past a quantile, but a band without it helps nobody
+            lower, upper = np.split(forecasts.bounds, 2, axis=-1)
+            np.minimum(lower, forecasts.point[..., None], out=lower)
+            np.maximum(upper, forecasts.point[..., None], out=upper)
+        return forecasts
 
     def forecast_at(
         self,
@@ -152,31 +166,52 @@ class FittedModel:
 
         def fill(chunk: tuple[Ints, int]) -> None:
             rows, gap = chunk
-            known = panel.take(rows).without_last(gap)
-            both = self._predict_known(known, gap + horizon, wanted, with_mean)
-            points[rows], quantiles[rows] = (part[:, gap:] for part in both)
+            known, others = _recent(panel.take(rows).without_last(gap)), np.zeros(len(rows))
+            if self.screen:
+                screened = self.screen.inspect(known)
+                known, others = screened.apply(known, gap + horizon), screened.others
+            doubts = trailing_gaps(known)
+            for more in np.unique(doubts).tolist():
+                part, lead = doubts == more, gap + more
+                histories = known.take(part).without_last(more)
+                both = self._predict_known(
+                    histories, lead + horizon, wanted, with_mean, others[part]
+                )
+                points[rows[part]], quantiles[rows[part]] = (each[:, lead:] for each in both)
 
         spread_over_threads(fill, _chunks(panel, horizon, len(wanted)), n_jobs)
-        return points, quantiles
+        lows, highs = (limit[:, None] for limit in self.bounds.limits(panel))
+        np.clip(quantiles, lows[..., None], highs[..., None], out=quantiles)
+        return np.clip(points, lows, highs, out=points), quantiles
 
     def _predict_known(
-        self, panel: Panel, horizon: int, wanted: Floats, with_mean: bool
+        self, panel: Panel, horizon: int, wanted: Floats, with_mean: bool, others: Floats
     ) -> tuple[Floats, Floats]:
         """From histories that end on a known value."""
-        asked, own, grid = with_grid(wanted)
+        asked, own, _ = with_grid(wanted)
         quantiles, mean = contract.predict(self.model, panel, horizon, asked, with_mean)
-        median, traits = quantiles[..., grid][..., MEDIAN, None], describe(panel, self.seasons)
-        offsets = self.calibration.apply(quantiles - median, asked)
-        if not self.seasons and not panel.columns:
-            offsets = np.sign(offsets) * np.maximum.accumulate(np.abs(offsets), axis=1)
-        points = median[..., 0] if mean is None else mean.copy()
-        sparse = traits.intermittent & (traits.zero_shares > 0.5)
-        if with_mean and sparse.any():
-            period = max([1, *(one for one in self.seasons if one % self.seasons[0] == 0)])
-            points[sparse] = mean_rate(panel.take(sparse), horizon, period)
-        floors = np.where(traits.floored, 0.0, -np.inf)[:, None]
-        quantiles = np.sort(median + offsets, axis=-1)[..., own]
-        return np.maximum(points, floors), np.maximum(quantiles, floors[..., None])
+        median = quantiles[..., np.searchsorted(asked, 0.5)]
+        if len(wanted):
+            quantiles = self.intervals.adjust(quantiles, asked, panel, others)
+        return median if mean is None else mean, quantiles[..., own]
+
+
+def _calibration_prior_sd(model: Any) -> float:
+    """How far off the logarithm of a model's widths may be. skly's own models say so."""
+    return sum(share * getattr(one, "calibration_prior_sd", 0.3) for one, share in leaves(model))
+
+
+def _lags_and_strategy(model: Any, panel: Panel, settings: Settings) -> tuple[int, str]:
+    parts = [one for one, _ in leaves(model)]
+    lags = [one.n_lags_ for one in parts if hasattr(one, "n_lags_")]
+    is_recursive = any(getattr(one, "strategy", None) == "recursive" for one in parts)
+    strategy = settings.strategy or ("recursive" if is_recursive else "direct")
+    return settings.n_lags or max(lags, default=int(panel.lengths.max())), strategy
+
+
+def _recent(panel: Panel) -> Panel:
+    context = max(_LONGEST_CONTEXT, 8 * max(panel.seasons, default=1))
+    return replace(panel, starts=np.maximum(panel.starts, panel.ends - context))
 
 
 def _report(settings: Settings, stage: str) -> None:
@@ -187,7 +222,7 @@ def _report(settings: Settings, stage: str) -> None:
 
 def _recent_values(panel: Panel, horizon: int) -> Panel:
     """A copy of bounded size, without the missing values at the ends."""
-    panel = panel.without_last(describe(panel).gaps)
+    panel = panel.without_last(trailing_gaps(panel))
     width = panel.covariates.shape[1]
     budget = _MOST_VALUES // (1 + width // 4)
     lengths = np.sort(panel.lengths)
@@ -198,7 +233,7 @@ def _recent_values(panel: Panel, horizon: int) -> Panel:
 
 def _chunks(panel: Panel, horizon: int, n_probabilities: int) -> list[tuple[Ints, int]]:
     """Groups of bounded size, each of histories that end on the same number of missing values."""
-    gaps, columns = describe(panel).gaps, 1 + 4 * panel.covariates.shape[1]
+    gaps, columns = trailing_gaps(panel), 1 + 4 * panel.covariates.shape[1]
     reach = min(int(panel.lengths.max(initial=0)), max(4096, 4 * max(panel.seasons, default=1)))
     chunks = []
     for gap in np.unique(gaps).tolist():

@@ -30,6 +30,8 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
         n_lags=None if _is_auto(n_lags) else check_count("n_lags", n_lags, MAX_LAGS),
         strategy=check_choice("strategy", params["strategy"], ("direct", "recursive")),
         point=check_choice("point", params["point"], ("median", "mean")),
+        bounds=_check_bounds(params["bounds"]),
+        outliers=_check_outliers(params["outliers"]),
         regressor=regressor,
         model=_checked_model(params),
         seed=_seed(params["random_state"]),
@@ -80,6 +82,29 @@ def _check_ids(id_col: Any) -> Any:
     if not 0 < len(set(names)) == len(names):
         raise ValueError(f"id_col={id_col!r} is not allowed. Name one column or more, each once.")
     return names if len(names) > 1 else names[0]
+
+
+def _check_bounds(bounds: Any) -> tuple[float, float] | None:
+    if _is_auto(bounds):
+        return None
+    pair = list(bounds) if _is_several(bounds) else []
+    if len(pair) == 2 and all(one is None or isinstance(one, Real) for one in pair):
+        low = -np.inf if pair[0] is None else float(pair[0])
+        high = np.inf if pair[1] is None else float(pair[1])
+        if low < high:
+            return low, high
+    raise ValueError(
+        f"bounds={bounds!r} is not allowed. Give a low and a higher number, with None for no limit."
+    )
+
+
+def _check_outliers(outliers: Any) -> bool:
+    if not isinstance(outliers, bool | np.bool_):
+        raise ValueError(
+            f"outliers={outliers!r} is not allowed. Give True to set slips and passing shocks "
+            "aside, or False to use every value."
+        )
+    return bool(outliers)
 
 
 def _check_seasons(season: Any) -> tuple[int, ...] | None:

@@ -10,12 +10,20 @@ import numpy as np
 from skly.data.history import History
 from skly.data.tables.writing import forecast_columns, write_table
 from skly.fitted.model import FittedModel
+from skly.fitted.notices import notify_of_bounds, notify_of_history
 from skly.fitted.request import Request
 from skly.models.settings import Settings
 
 
 def train(history: History, settings: Settings) -> FittedModel:
     return FittedModel.train(history.training_timeline, history.features, settings)
+
+
+def fit(history: History, settings: Settings) -> FittedModel:
+    """`train`, and tell of the values that are set aside."""
+    model = train(history, settings)
+    notify_of_history(history, model)
+    return model
 
 
 def predict(history: History, model: FittedModel, X: Any, ids: Any, request: Request) -> Any:
@@ -30,6 +38,7 @@ def predict(history: History, model: FittedModel, X: Any, ids: Any, request: Req
         owner = np.repeat(series, request.horizon)
         features.require(features.look_up(rows.ids, owner, ticks), rows, owner, ticks)
     ticks, point, bounds = model.forecast(history.timeline, features, origins, request)
+    notify_of_bounds(history.timeline, origins, point, model)
     names = rows.ids if ids is None else rows.ids[series]
     columns = forecast_columns(point, bounds, request.levels)
     return write_table(history.style, rows.axis, names, ticks, columns)

@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 from skly.data.arrays import Floats, Ints
 from skly.data.panel import Panel
+from skly.fitted.bounds import Bounds
 from skly.fitted.model import FittedModel
 from skly.imputation.departures import steadying_powers
 from skly.imputation.interpolation import interpolate, nearest_known, seasonal_profiles
 from skly.imputation.nonlinear import FEWEST_STEPS, follow_dynamics
 from skly.imputation.process import LONGEST_SEASON, refine
 from skly.models.histories import ratio
-from skly.models.rules import describe
 from skly.models.seasons import choose_seasons
 from skly.models.settings import Settings
 from skly.models.threads import spread_over_threads
+from skly.models.traits import trailing_gaps
 
 _BATCH = 1 << 16  # values
 _PIECE, _MARGIN = 8192, 1024  # steps
@@ -61,15 +62,14 @@ def fill_panel(panel: Panel, settings: Settings) -> Floats:
         positions = batch.starts[:, None] + np.arange(batch.lengths[0])
         rows, drivers = values[positions], panel.covariates[positions].transpose(0, 2, 1)
         filled, straight = _fill_rows(rows, drivers, seasons, settings.seed)
-        # The rule looks at the recent past, but a gap may lie among older, negative values.
-        floored = describe(batch).floored & ~np.any(rows < 0, axis=1)
-        filled[floored] = np.maximum(filled[floored], 0.0)
+        lows, highs = Bounds(settings.bounds).limits(batch)
+        filled = np.clip(filled, lows[:, None], highs[:, None])
         values[positions] = np.where(np.isnan(rows), filled, rows)
         return batch.starts[straight]
 
     lines = np.concatenate(spread_over_threads(fill, _batches(gappy), settings.n_jobs))
     # A gap at the end has one side only, and there the forecaster does better.
-    trailing = describe(panel).gaps
+    trailing = trailing_gaps(panel)
     trailing[(trailing > _LONGEST_FORECAST) | np.isin(panel.starts, lines)] = 0
     if trailing.any():
         _forecast_ends(values, panel, trailing, settings)

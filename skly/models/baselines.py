@@ -12,10 +12,10 @@ from skly.data.arrays import Floats
 from skly.data.limits import MAX_SEASON
 from skly.data.panel import Panel
 from skly.models.contract import Probabilities
-from skly.models.histories import known_mean, ratio, tails
+from skly.models.histories import tails
 from skly.models.settings import check_count
 
-_REACH, _RECENT = 400, 50
+_REACH = 400
 _SD_PER_MEAN_ABSOLUTE = math.sqrt(math.pi / 2)
 
 
@@ -146,27 +146,3 @@ def _extrapolate(rows: Floats, season: int, with_drift: bool, out: Extrapolation
             out.points[i, step] = row[t] + drift * (size + step - t)
             # The error of a drift grows with every step, and not only with every season.
             out.cycles[i, step] = 1 + (step / period if with_drift else step // period)
-
-
-def mean_rate(panel: Panel, horizon: int, period: int) -> Floats:
-    """The mean of sparse histories, which follows recent values and phases if they differ."""
-    cycles, lately = max(-(-_REACH // period), 8), -(-_RECENT // period) * period
-    rows = tails(panel, cycles * period)
-    rows[np.cumsum(np.abs(np.nan_to_num(rows)), axis=1) == 0] = np.nan  # before the first sale
-    level, count = known_mean(rows)[:, None], (~np.isnan(rows)).sum(axis=1, keepdims=True)
-    size = np.where(level == 0, 1.0, np.abs(level))
-    rows = (rows - level) / size
-    variance = known_mean(rows**2)[:, None]
-
-    def believed(shifts: Floats, noise: Floats) -> Floats:
-        signal = (shifts**2).mean(axis=1, keepdims=True)
-        return shifts * ratio(np.maximum(signal - noise, 0.0), signal)
-
-    recent = believed(known_mean(rows[:, -lately:])[:, None], 2 * variance / lately)
-    phases = known_mean(rows.reshape(len(rows), cycles, period))
-    within = known_mean((rows - np.tile(phases, cycles)) ** 2)[:, None]
-    phases = believed(phases, 1.5 * period * within / np.maximum(count - period, 1)) * (
-        count >= 2 * period
-    )
-    factors = (1 + recent) * (1 + phases[:, np.arange(horizon) % period])
-    return np.asarray(level + size * (factors - 1))

@@ -88,8 +88,7 @@ class Ensemble(_Members):
     priors : sequence of float, default=None
         Positive weights, one for each member, before the holdout has its say. None is equal.
     anchored : bool, default=False
-        Keep the first member, and hold the others near it, so that none can run away. Constants,
-        straight lines and fixed seasons then continue exactly.
+        Keep the first member, and hold the others near it, so that none can run away.
     n_jobs : int, default=None
         Threads that train the members.
 
@@ -210,17 +209,19 @@ def _is_estimator(member: Any) -> bool:
 
 
 def _anchored(parts: list[Distribution], panel: Panel, grid: Any) -> list[Distribution]:
-    """Hold each forecast within what the history allows, and the others near the first."""
-    naive = Extrapolation.of(panel, parts[0].quantiles.shape[1], min(panel.seasons, default=1))
+    """Hold the others as near the first as its 95% band's width and the largest change allow."""
+    first, *others = parts
+    if not others:
+        return parts
+    anchor = first.quantiles[..., grid]
+    largest = Extrapolation.of(panel, 1, min(panel.seasons, default=1)).largest
+    centre, room = anchor[..., MEDIAN], anchor[..., -1] - anchor[..., 0] + largest
 
-    def hold(part: Distribution, centre: Floats, room: Floats) -> Distribution:
+    def hold(part: Distribution) -> Distribution:
         mean = None if part.mean is None else np.clip(part.mean, centre - room, centre + room)
         return Distribution(held(part.quantiles, centre, room), mean)
 
-    first, *others = (hold(part, naive.points, naive.room) for part in parts)
-    anchor = first.quantiles[..., grid]
-    room = anchor[..., -1] - anchor[..., 0] + naive.largest
-    return [first, *(hold(part, anchor[..., MEDIAN], room) for part in others)]
+    return [first, *map(hold, others)]
 
 
 def _weighted(arrays: Sequence[Floats], weights: Floats) -> Floats:

@@ -9,7 +9,7 @@ from skly.data.arrays import Floats, Ints
 from skly.data.panel import Panel
 from skly.models.histories import known_mean, ratio, tails
 from skly.models.quantiles import GRID
-from skly.models.rules import describe
+from skly.models.traits import traits_of
 
 _MOST_TARGETS = 40_000
 _MOST_ORIGINS = 3000
@@ -79,7 +79,7 @@ class Holdout:
         return buffer.take(self.origins.ends[:, None] + np.arange(self.horizon), mode="clip")
 
     def without_sparse(self) -> Self:
-        sparse = describe(self.origins).zero_shares > 0.25
+        sparse = traits_of(self.origins).zero_shares > 0.25
         return replace(self, actuals=np.where(sparse[:, None], np.nan, self.actuals))
 
     def errors(self, grid: Floats) -> Floats:

@@ -15,6 +15,9 @@ class Settings:
     n_lags: int | None = None
     strategy: Literal["direct", "recursive"] | None = None
     point: Literal["median", "mean"] | None = None
+    bounds: tuple[float, float] | None = None
+    """The user's limits, infinite for none."""
+    outliers: bool = True
     regressor: Any = None
     model: Any = None
     seed: int = 0
