@@ -12,6 +12,7 @@ from sklearn.exceptions import NotFittedError
 from skly.data.calendars import Absent
 from skly.data.history import History
 from skly.data.options import DataOptions
+from skly.data.tables.future import split_future
 from skly.data.tables.reading import is_dask
 from skly.evaluation.backtest import Backtest
 from skly.fitted import sequence
@@ -147,6 +148,8 @@ class Forecaster(BaseEstimator):
             In any row order; pandas, Polars or, for a long table, Dask.
         X : DataFrame, default=None
             Covariates, matched by time, id or both. Future rows are remembered for `predict`.
+            A long `y` may be its own `X`: last rows without a target, if they cover the horizon,
+            are then the future.
         """
         options, settings = self._checked_parameters()
         if is_dask(y):
@@ -154,7 +157,7 @@ class Forecaster(BaseEstimator):
 
             lazy = DaskHistory.read(y, X, options)
             return self._adopt(lazy, sequence.fit(lazy.sample, settings))
-        history = History.read(y, X, options)
+        history = History.read(*split_future(y, X, options.columns, settings.horizon), options)
         return self._adopt(history, sequence.fit(history, settings))
 
     def predict(
@@ -197,10 +200,25 @@ class Forecaster(BaseEstimator):
         """
         with self._lock():
             history, model = self._fitted()
+            if isinstance(history, History):
+                y, X = split_future(y, X, history.options.columns, self.horizon)
             updated = history.updated(y, X)
             if isinstance(history, History) and isinstance(updated, History):
                 notify_of_history(updated, model, before=history)
             return self._adopt(updated, model)
+
+    def history(self) -> Any:
+        """The steps that the forecaster holds, after any aggregation, with absent ones added.
+
+        Returns
+        -------
+        DataFrame
+            The ids and times as from `predict`, and the values under the name of `target_col`.
+        """
+        history = self._fitted()[0]
+        if not isinstance(history, History):
+            raise ValueError("The history is in a Dask table. Fit on a part that fits in memory.")
+        return history.to_table()
 
     def backtest(
         self,
@@ -237,6 +255,7 @@ class Forecaster(BaseEstimator):
         request = check_request(self.horizon, level, self.n_jobs)
         n_origins = check_count("n_origins", n_origins, _MAX_COUNT)
         step = request.horizon if step is None else check_count("step", step, _MAX_COUNT)
+        y, X = split_future(y, X, options.columns, request.horizon)
         return Backtest(options, settings, request).run(y, X, n_origins, step, refit)
 
     def fill_gaps(self, y: Any) -> Any:

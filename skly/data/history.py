@@ -27,6 +27,7 @@ from skly.data.steps.timeline import Timeline
 from skly.data.tables.covariates import Covariates, read_covariates
 from skly.data.tables.reading import has_no_rows, parse_table
 from skly.data.tables.style import ParsedTable, TableStyle
+from skly.data.tables.writing import write_table
 
 
 def read_tables(y: Any, X: Any, options: DataOptions) -> tuple[ParsedTable, Covariates | None]:
@@ -96,6 +97,12 @@ class History:
         """Leave out, with a notice, the series that have no value at an open time."""
         is_empty = self.timeline.panel.lengths == 0
         return replace(self, rows=leave_out(self.rows, is_empty)) if is_empty.any() else self
+
+    def to_table(self) -> Any:
+        rows = self.timeline.completed()
+        ids, values = rows.ids.repeat(rows.lengths), rows.values.copy()
+        columns = {self.options.columns.target: values}
+        return write_table(self.style, rows.axis, ids, rows.ticks[:, None].copy(), columns)
 
     def series_of(self, ids: Any) -> Ints:
         """The positions of the series that `ids` names, or of all."""

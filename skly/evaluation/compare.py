@@ -24,7 +24,12 @@ from skly.models import Naive, SeasonalNaive
 from skly.models.settings import check_count
 
 _SIMPLE = {"last value": Naive(), "seasonal naive": SeasonalNaive()}
-_AS_IN_THE_TEXTBOOK = {"regressor": None, "point": "median"}
+_AS_IN_THE_TEXTBOOK = {
+    "regressor": None,
+    "point": "median",
+    "outliers": False,
+    "bounds": (None, None),
+}
 _NETWORKS = {
     "bp": regressors.BackpropMLPRegressor(),
     "lyapunov": regressors.LyapunovMLPRegressor(),

@@ -1,9 +1,9 @@
 """Which of a file's last rows are the future, and which columns are known there."""
 
-import numpy as np
 import pandas as pd
 
 from skly.data.axis import to_ticks
+from skly.data.tables.future import last_blank_rows
 from skly.io.reader.column import Column, is_missing, mostly
 from skly.io.reader.numbers import holds_numbers
 from skly.io.reader.roles import comes_with_price
@@ -21,7 +21,8 @@ def find_future(
     is_future = pd.Series(False, table.times.index)
     is_blank = table.targets.isna().all(axis=1) & (table.targets.shape[1] > 0)
     if table.others and known != () and is_blank.any():
-        is_future = _last_blank_rows(table, is_blank)
+        ticks = to_ticks(table.times, "the file")[1]
+        is_future[:] = last_blank_rows(_series_of(table).to_numpy(), ticks, is_blank.to_numpy())
     if known is None:
         columns = _known_ahead(table, is_future, horizon) if is_future.any() else []
     else:
@@ -33,19 +34,6 @@ def _series_of(table: Table) -> pd.Series:
     if table.ids.columns.empty:
         return pd.Series(0, table.times.index)
     return table.ids.groupby(list(table.ids), sort=False).ngroup()
-
-
-def _last_blank_rows(table: Table, is_blank: pd.Series) -> pd.Series:
-    """As many from each series as most end with. Any before them are missing values."""
-    ticks = pd.Series(to_ticks(table.times, "the file")[1], table.times.index)
-    newest_first = np.argsort(-ticks.to_numpy(), kind="stable")
-    series = _series_of(table).iloc[newest_first]
-    is_blank = is_blank.iloc[newest_first].groupby(series).cummin()
-    count = is_blank.groupby(series).sum().quantile(0.5, "higher")
-    # The last order lines of a file may lack an amount, but only steps can be planned.
-    gaps = -ticks.iloc[newest_first].groupby(series).diff().dropna()
-    is_stepped = mostly(gaps.between(0.8 * gaps.median(), 1.2 * gaps.median()) & (gaps > 0))
-    return (is_blank & (series.groupby(series).cumcount() < count * is_stepped)).sort_index()
 
 
 def _known_ahead(table: Table, is_future: pd.Series, horizon: int) -> list[Column]:
