@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from skly.data.arrays import Floats
 from skly.data.panel import Panel
 from skly.models.character import count_known, is_steady, oscillates, typical_length
 from skly.models.composite import Wrapper
-from skly.models.contract import seeded
+from skly.models.contract import Distribution, seeded
 from skly.models.ensemble import BestOf, Ensemble
+from skly.models.holdout import Holdout
 from skly.models.lags import LagNetwork, Reduction
 from skly.models.lags.model import block_for, lags_for
 from skly.models.pretrained import FineTuned, Pretrained
+from skly.models.rates import share_of_rates, with_rates
 from skly.models.regression import DynamicRegression
 from skly.models.settings import Settings, check_choice
 
@@ -59,6 +62,8 @@ class DefaultEnsemble(Wrapper):
     ----------
     model_ : Ensemble or BestOf
         What was fitted.
+    rate_share_ : float
+        How far the means of noisy series are taken from exponential smoothing, from 0 to 1.
     """
 
     def __init__(
@@ -73,6 +78,18 @@ class DefaultEnsemble(Wrapper):
         self.strategy = strategy
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def fit_trial(self, panel: Panel, horizon: int, holdout: Holdout | None) -> Floats | None:
+        grid = super().fit_trial(panel, horizon, holdout)
+        self.rate_share_ = share_of_rates(holdout, grid) if holdout and grid is not None else 1.0
+        return grid
+
+    def predict_distribution(
+        self, panel: Panel, horizon: int, probabilities: Floats, with_mean: bool
+    ) -> Distribution:
+        quantiles, mean = super().predict_distribution(panel, horizon, probabilities, with_mean)
+        mean = None if mean is None else with_rates(mean, panel, self.rate_share_)
+        return Distribution(quantiles, mean)
 
     def _choose(self, panel: Panel, horizon: int) -> Any:
         strategy = check_choice("strategy", self.strategy, ("direct", "recursive"))

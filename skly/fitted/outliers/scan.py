@@ -38,6 +38,8 @@ class Departures(NamedTuple):
     """It passed; it ends the history, as a likely slip or a likely jump; or it is a new level."""
     errors: Floats
     """The first value less what was expected."""
+    is_signed: Ints
+    """1 if the history has several negative values."""
 
 
 @compiled
@@ -70,7 +72,8 @@ def _scan_history(
 ) -> int:
     n, most = len(y), count + MOST_DEPARTURES
     z, adjusted, errors, plain = room[0, :n], room[1, :n], room[2, :n], room[3, :n]
-    known, logged, signed = _transform(y, z)
+    known, unit, signed = _transform(y, z)
+    logged = unit > 0
     if known < _FEWEST_VALUES:
         return count
     seasonal = _adjust(z, seasons, plain, adjusted)
@@ -82,7 +85,7 @@ def _scan_history(
     while t < n - 1 and count < most:
         t += 1
         error = errors[t]
-        if not (error > rise or error < -fall) or not _stands_out(y, errors, t, logged):
+        if not (error > rise or error < -fall) or not _stands_out(y, errors, t, unit):
             continue
         if not has_plain:
             _one_step_errors(z, plain)
@@ -90,7 +93,7 @@ def _scan_history(
         stop, length, depth = _follow(adjusted, t, error, drift)
         outcome = PASSED
         if stop == n and length < CONFIRMING:
-            plausible = abs(math.log(abs(y[t] / (y[t] - _in_units(y[t], error, logged)))))
+            plausible = abs(np.log(abs(y[t] / (y[t] - _in_units(y[t], error, unit)))))
             is_price = not seasonal and (signed or plausible < _PLAUSIBLE_JUMP)
             outcome = JUMPED if is_price and _wanders(adjusted[:t]) else DOUBTED
         elif stop == n:
@@ -99,7 +102,8 @@ def _scan_history(
             continue
         if not (_recurs(errors, plain, t, cycles) or _is_explained(errors, x, t)):
             out.firsts[count], out.stops[count], out.outcomes[count] = t, stop, outcome
-            out.errors[count] = _in_units(y[t], error, logged)
+            out.errors[count] = _in_units(y[t], error, unit)
+            out.is_signed[count] = signed
             count += 1
             if outcome == PASSED:
                 for at in range(t, min(stop + 2, n)):
@@ -110,8 +114,8 @@ def _scan_history(
 
 
 @jitable
-def _transform(y: Floats, z: Floats) -> tuple[int, bool, bool]:
-    """Returns the count of known values, whether `z` is logged, and whether `y` has signs."""
+def _transform(y: Floats, z: Floats) -> tuple[int, float, bool]:
+    """Returns the count of known values, the logarithms' unit or 0, and whether `y` has signs."""
     known = zeros = negatives = 0
     least, size = math.inf, 0.0
     for value in y:
@@ -124,12 +128,12 @@ def _transform(y: Floats, z: Floats) -> tuple[int, bool, bool]:
             z[t] = math.log(0.5 if y[t] <= 0 else y[t] / least)
         else:
             z[t] = y[t]
-    return known, logged, negatives >= CONFIRMING
+    return known, least if logged else 0.0, negatives >= CONFIRMING
 
 
 @jitable
-def _in_units(value: float, error: float, logged: bool) -> float:
-    return -value * math.expm1(-error) if logged else error
+def _in_units(value: float, error: float, unit: float) -> float:
+    return value - max(value, unit / 2) * math.exp(-error) if unit else error
 
 
 @jitable
@@ -257,13 +261,13 @@ def _lumpiness(y: Floats) -> float:
 
 
 @jitable
-def _stands_out(y: Floats, errors: Floats, t: int, logged: bool) -> bool:
+def _stands_out(y: Floats, errors: Floats, t: int, unit: float) -> bool:
     """Whether an error is large in the data's units too, beside those just before it."""
     total = count = 0.0
     for at in range(max(t - 12, 0), t):
         if not math.isnan(y[at]):
-            total, count = total + abs(_in_units(y[at], errors[at], logged)), count + 1
-    return abs(_in_units(y[t], errors[t], logged)) * max(count, 1.0) > 4 * total
+            total, count = total + abs(_in_units(y[at], errors[at], unit)), count + 1
+    return abs(_in_units(y[t], errors[t], unit)) * max(count, 1.0) > 4 * total
 
 
 @jitable

@@ -14,6 +14,7 @@ from skly.fitted.outliers.scan import Departures
 from skly.models.histories import packed
 
 _REACH = 4096
+_YOUNG = 12  # steps, or one season
 _HISTORIES_AT_ONCE = 4096
 _LEAST_SHARE = 0.2  # of a panel's series, for an event to be theirs
 _FESTIVE_SEASON = 0.88  # as a share of the year: from mid-November on
@@ -21,23 +22,29 @@ _MOST_FESTIVE = 20  # times the usual value
 
 
 class Screened(NamedTuple):
-    """The values to set aside, and the other reading of each history's end."""
+    """What to set aside, and what to make of each history's end."""
 
     histories: Ints
     ages: Ints
-    """For each value: its history, and how many steps it lies before the last one."""
+    """For each value to set aside: its history, and how many steps it lies before the last one."""
     others: Floats
     """For each history, how far the forecast would move if its last values were misjudged."""
-    shifts: Ints
-    """For each history, how many values it has had since a sudden new level; 0 if none."""
+    new_steps: Ints
+    """For each history, the length of a new level that is too young for a model to see; or 0."""
+    factors: Floats
+    shifts: Floats
+    """What brings the earlier values to that level."""
 
     def apply(self, panel: Panel, horizon: int) -> Panel:
-        """The histories with those values missing: a copy, if there are any."""
-        if not len(self.ages):
+        """The histories without those values, and at their new levels: a copy, if any changes."""
+        moved = np.flatnonzero(self.new_steps)
+        if not len(self.ages) and not len(moved):
             return panel
-        room = horizon if panel.columns else 0
-        panel = packed(panel, int(panel.lengths.max()), room)
+        panel = packed(panel, int(panel.lengths.max()), room=horizon if panel.columns else 0)
         panel.values[panel.ends[self.histories] - 1 - self.ages] = np.nan
+        lengths = (panel.lengths - self.new_steps)[moved]
+        earlier, owners = ranges(panel.starts[moved], lengths), np.repeat(moved, lengths)
+        panel.values[earlier] = panel.values[earlier] * self.factors[owners] + self.shifts[owners]
         return panel
 
 
@@ -58,7 +65,10 @@ class Screen:
         return cls(days[counts >= max(_LEAST_SHARE * len(panel), 2)])
 
     def inspect(self, panel: Panel, whole: bool = False) -> Screened:
-        """Judge the recent values of each history, or with `whole` all, a stretch at a time."""
+        """Judge the recent values of each history, for a forecast.
+
+        With `whole`, judge all of them, a stretch at a time, and move no level: for training.
+        """
         reach = max(_REACH, 4 * max(panel.seasons, default=1))
         counts = -(-panel.lengths // reach) if whole else np.ones(len(panel), np.int64)
         owners, backs = np.repeat(np.arange(len(panel)), counts), reach * ranges(0 * counts, counts)
@@ -70,14 +80,11 @@ class Screen:
 
         histories, outcomes = owners[found.histories], found.outcomes
         ages = backs[found.histories] + parts.lengths[found.histories] - 1 - found.firsts
-        others, shifts = np.zeros(len(panel)), np.zeros(len(panel), np.int64)
-        for outcome, sign in (scan.DOUBTED, 1), (scan.JUMPED, -1):
-            others[histories[outcomes == outcome]] = sign * found.errors[outcomes == outcome]
-        shifts[histories[outcomes == scan.SHIFTED]] = 1 + ages[outcomes == scan.SHIFTED]
+        ends = _read_ends(panel, _only(found, slice(0))) if whole else _read_ends(parts, found)
         lengths = (found.stops - found.firsts) * np.isin(outcomes, (scan.PASSED, scan.DOUBTED))
         histories, ages = np.repeat(histories, lengths), -ranges(-ages, lengths)
         is_known = ~np.isnan(panel.values[panel.ends[histories] - 1 - ages])
-        return Screened(histories[is_known], ages[is_known], others, shifts)
+        return Screened(histories[is_known], ages[is_known], *ends)
 
     def _has_reason(self, panel: Panel, found: Departures) -> Mask:
         """Whether a holiday explains a departure, or it may be a season that has come only once."""
@@ -98,6 +105,26 @@ class Screen:
         return np.asarray(has_reason)
 
 
+def _read_ends(panel: Panel, found: Departures) -> tuple[Floats, Ints, Floats, Floats]:
+    """The fields of `Screened` that have an entry for each history."""
+    others, factors, shifts = np.zeros(len(panel)), np.ones(len(panel)), np.zeros(len(panel))
+    new_steps, steps = np.zeros(len(panel), np.int64), panel.lengths[found.histories] - found.firsts
+    is_young = steps <= max(_YOUNG, min(panel.seasons, default=1))
+    values = panel.values[_places(panel, found)]
+    expected = values - found.errors
+    is_ratio = (found.is_signed == 0) & (values > 0) & (expected > 0)
+    is_new = np.isin(found.outcomes, (scan.JUMPED, scan.SHIFTED)) & is_young
+    for at in np.flatnonzero(is_new | (found.outcomes == scan.DOUBTED)):
+        history = found.histories[at]
+        if not is_new[at]:
+            others[history] = found.errors[at]
+        elif is_ratio[at] or found.is_signed[at]:
+            others[history], new_steps[history] = -found.errors[at], steps[at]
+            factors[history] = values[at] / expected[at] if is_ratio[at] else 1.0
+            shifts[history] = 0.0 if is_ratio[at] else found.errors[at]
+    return others, new_steps, factors, shifts
+
+
 def _scan(panel: Panel) -> Departures:
     seasons = np.array(panel.seasons, np.int64)
     cycles = np.union1d(seasons, panel.calendar_seasons or ()).astype(np.int64)
@@ -108,7 +135,7 @@ def _scan(panel: Panel) -> Departures:
     for first in range(0, max(len(panel), 1), _HISTORIES_AT_ONCE):
         part = panel.take(slice(first, first + _HISTORIES_AT_ONCE))
         size = scan.MOST_DEPARTURES * len(part)
-        out = Departures(*np.empty((4, size), np.int64), np.empty(size))
+        out = Departures(*np.empty((4, size), np.int64), np.empty(size), np.empty(size, np.int64))
         stretches = np.array(part.starts), np.array(part.ends)
         count = scan.scan(values, covariates, *stretches, seasons, cycles, out)
         out.histories[:count] += first
@@ -116,7 +143,7 @@ def _scan(panel: Panel) -> Departures:
     return Departures._make(map(np.concatenate, zip(*batches, strict=True)))
 
 
-def _only(found: Departures, chosen: Mask) -> Departures:
+def _only(found: Departures, chosen: Mask | slice) -> Departures:
     return Departures._make(column[chosen] for column in found)
 
 
