@@ -56,6 +56,11 @@ class Forecaster(BaseEstimator):
     outliers : bool, default=True
         Set typos, half-filled periods and passing shocks aside, with a notice. The stored history
         keeps them. False uses every value.
+    holidays : str, default=None
+        A country, subdivision or market, such as "DE", "DE-BY" or "NYSE"; or the name of an id
+        column or a column of `X` with such a code for each series.
+    past_covariates : sequence of str, default=None
+        The columns of `X` that are only measured. No value after a cutoff is read.
     absent : {"auto", "missing", "zero", "closed"}, default="auto"
         What a step without a row means. "auto" is a missing value, but a closed day on a
         trading calendar.
@@ -114,6 +119,8 @@ class Forecaster(BaseEstimator):
         point: str = "auto",
         bounds: str | tuple[float | None, float | None] = "auto",
         outliers: bool = True,
+        holidays: str | None = None,
+        past_covariates: Sequence[str] | None = None,
         absent: Absent = "auto",
         id_col: str | Sequence[str] = "unique_id",
         time_col: str = "ds",
@@ -131,6 +138,8 @@ class Forecaster(BaseEstimator):
         self.point = point
         self.bounds = bounds
         self.outliers = outliers
+        self.holidays = holidays
+        self.past_covariates = past_covariates
         self.absent = absent
         self.id_col = id_col
         self.time_col = time_col
@@ -168,7 +177,7 @@ class Forecaster(BaseEstimator):
         Parameters
         ----------
         X : DataFrame, default=None
-            The covariates' future rows, unless `fit` or `update` had them.
+            The covariates' future rows, unless `fit` or `update` had them. Others are not used.
         level : float, sequence of float or None, default=(80, 95)
             The intervals, in percent.
         ids : sequence, default=None
@@ -312,7 +321,7 @@ class Forecaster(BaseEstimator):
             self.season_, self.n_lags_, self.strategy_ = model.seasons, model.n_lags, model.strategy
             self.model_, self.point_ = model.model, model.point
             self.calendar_, self.ids_ = local.calendar, local.rows.ids
-            self.covariates_ = local.features.names if local.features else ()
+            self.covariates_ = local.covariates.names if local.covariates else ()
             vars(self).update(_history=history, _model=model)
         return self
 

@@ -6,9 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from skly.data.arrays import Ints
+from skly.data.arrays import Ints, owner_of
 from skly.data.calendars import Calendar, infer_calendar, with_clock_of
-from skly.data.features import Features
+from skly.data.covariates import CovariateStore
+from skly.data.covariates.checks import check_future, check_history, notify_of_new_categories
+from skly.data.covariates.regions import find_regions, notify_of_no_region
 from skly.data.ids import check_same_kind, find_series, wanted_ids
 from skly.data.notices import notify, quoted
 from skly.data.options import DataOptions
@@ -22,6 +24,7 @@ from skly.data.steps.checks import (
     notify_of_short_series,
     without_blank_series,
 )
+from skly.data.steps.closures import find_holiday_closures
 from skly.data.steps.sampling import calendar_evidence, training_sample
 from skly.data.steps.timeline import Timeline
 from skly.data.tables.covariates import Covariates, read_covariates
@@ -34,6 +37,8 @@ def read_tables(y: Any, X: Any, options: DataOptions) -> tuple[ParsedTable, Cova
     """The rows of the series and of their covariates."""
     table = parse_table(y, options.columns)
     table = table._replace(rows=without_blank_series(table.rows))
+    if X is None and options.past_covariates:
+        raise ValueError("past_covariates=... names columns of X, but no X is given.")
     if X is None:
         return table, None
     first_tick = table.rows.ticks.min()
@@ -48,7 +53,7 @@ class History:
     style: TableStyle
     rows: Rows
     calendar: Calendar
-    features: Features | None
+    covariates: CovariateStore | None
 
     @classmethod
     def read(cls, y: Any, X: Any, options: DataOptions) -> Self:
@@ -63,20 +68,33 @@ class History:
         sample = training_sample(table.rows, options.seed)
         evidence = calendar_evidence(table.rows, sample)
         calendar = infer_calendar(evidence, table.freq, options.absent)
-        features = None if given is None else Features.learn(given, sample).with_rows(given)
-        history = cls(options, table.style, table.rows, calendar, features)
+        store = given and CovariateStore.learn(
+            given, sample, options.past_covariates, options.holidays
+        )
+        history = cls(options, table.style, table.rows, calendar, store)
+        if options.holidays is not None:
+            closures = find_holiday_closures(history.lay(sample))
+            history = replace(history, calendar=replace(calendar, closures=closures))
         vars(history)["_sample"] = sample
         return history
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline.lay(self.rows, self.calendar)
+        return self.lay(self.rows)
+
+    def lay(self, rows: Rows, evidence: Rows | None = None) -> Timeline:
+        """Any series on this calendar, aligned by their rows or by earlier `evidence`."""
+        alignment = self.calendar.align(rows if evidence is None else evidence)
+        if (holidays := self.options.holidays) is not None:
+            regions = find_regions(holidays, rows, self.style.id_names, self.covariates)
+            alignment = alignment._replace(regions=regions)
+        return Timeline.lay(rows, self.calendar, alignment)
 
     @property
     def training_timeline(self) -> Timeline:
         """The series that a model learns from."""
         sample = self._sample
-        return self.timeline if sample is self.rows else Timeline.lay(sample, self.calendar)
+        return self.timeline if sample is self.rows else self.lay(sample)
 
     @cached_property
     def _sample(self) -> Rows:
@@ -88,8 +106,9 @@ class History:
         check_one_spacing(history.timeline)
         check_regular(history.timeline)
         check_timeline(history.timeline)
-        if self.features is not None:
-            self.features.check_history(history.rows, is_new=True)
+        if self.covariates is not None:
+            check_history(self.covariates, history.rows, is_new=True)
+        notify_of_no_region(history.timeline.alignment.regions, history.rows.ids)
         notify_of_rows(history.timeline)
         return history
 
@@ -114,9 +133,9 @@ class History:
             return self if X is None else self.with_covariates(X)
         new = self._own_rows(parse_table(y, self.options.columns, self.style))
         rows, changed = self.rows.merged(new)
-        features = self.features if X is None else self._features_with(X, int(new.ticks.min()))
+        covariates = self.covariates if X is None else self._store_with(X, int(new.ticks.min()))
         calendar = with_clock_of(rows, self.calendar)
-        history = replace(self, rows=rows, calendar=calendar, features=features)
+        history = replace(self, rows=rows, calendar=calendar, covariates=covariates)
         check_timeline(history.timeline)
         history = history.without_empty_series()
         check_one_spacing(history.timeline)
@@ -128,25 +147,44 @@ class History:
         since[rows.ids.get_indexer(self.rows.ids)] = self.rows.ticks[self.rows.lasts]
         notify_of_rows(history.timeline, since)
         notify_of_short_series(history.timeline, ~rows.ids.isin(self.rows.ids))
-        if features is not None:
-            features.check_history(new, is_new=False)
+        if covariates is not None:
+            check_history(covariates, new, is_new=False)
+        notify_of_no_region(history.timeline.alignment.regions, rows.ids)
         return history
 
-    def require_features(self) -> Features:
-        if self.features is None:
+    def require_covariates(self) -> CovariateStore:
+        if self.covariates is None:
             raise ValueError("X is given, but fit had no covariates. Fit with X, or leave it out.")
-        return self.features
+        return self.covariates
 
-    def _features_with(self, X: Any, first_tick: int | None) -> Features:
-        features = self.require_features()
-        given = read_covariates(
-            X, self.options.columns, self.style, self.rows, first_tick, features.names
-        )
-        return features.with_rows(given, announce=True)
+    def _read_covariates(self, X: Any, first_tick: int | None) -> Covariates:
+        store, columns = self.require_covariates(), self.options.columns
+        given = read_covariates(X, columns, self.style, self.rows, first_tick, store.stored_names)
+        notify_of_new_categories(store, given)
+        return given
+
+    def _store_with(self, X: Any, first_tick: int | None) -> CovariateStore:
+        return self.require_covariates().with_rows(self._read_covariates(X, first_tick))
 
     def with_covariates(self, X: Any) -> Self:
-        history = replace(self, features=self._features_with(X, self._next_tick()))
-        vars(history)["timeline"] = self.timeline
+        return self._with_store(self._store_with(X, self._next_tick()))
+
+    def planned(self, X: Any, origins: Ints, horizon: int) -> Self:
+        """For a call that only reads: with the future rows of `X`, and every check of them."""
+        history = self
+        if X is not None:
+            given = self._read_covariates(X, self._next_tick())
+            history = self._with_store(self.require_covariates().with_plan(given, self.rows))
+        if history.covariates is not None:
+            ticks = history.timeline.future(origins, horizon)[0].ravel()
+            series = np.repeat(owner_of(self.rows.bounds, origins), horizon)
+            check_future(history.covariates, self.rows, series, ticks)
+        return history
+
+    def _with_store(self, store: CovariateStore) -> Self:
+        history = replace(self, covariates=store)
+        if store.region_column is None:
+            vars(history)["timeline"] = self.timeline
         return history
 
     def _next_tick(self) -> int | None:

@@ -16,6 +16,26 @@ NO_REGION = -1
 _REGION_STRIDE = 1 << 32  # more than any count of days
 
 
+class Regions(NamedTuple):
+    """Whose holidays each series keeps."""
+
+    codes: tuple[str, ...]
+    of_series: Ints
+    """Positions in `codes`, or `NO_REGION`."""
+
+
+class HolidayClosures(NamedTuple):
+    """The holidays on which a trading calendar is closed."""
+
+    is_usual: bool
+    exceptions: tuple[str, ...]
+    """The names of those that are open if closing is usual, or closed if it is not."""
+
+    def among(self, holidays: "Holidays") -> "Holidays":
+        closes = [(name in self.exceptions) != self.is_usual for name in holidays.names]
+        return holidays.only(np.array(closes, dtype=bool)[holidays.kinds])
+
+
 class Holidays(NamedTuple):
     """The holidays of some regions, an entry for each region, day and name, in that order.
 
@@ -58,13 +78,13 @@ class Holidays(NamedTuple):
         return np.searchsorted(keys, shifts + ends) - np.searchsorted(keys, shifts + starts)
 
 
-def is_region(code: str) -> bool:
-    return _key(code) in _regions()
+def is_market(code: str) -> bool:
+    return _regions()[_key(code)].is_market
 
 
 def check_region(code: str, where: str, other_choice: str = "") -> None:
     """Refuse a code that names no country, subdivision or market."""
-    if is_region(code):
+    if _key(code) in _regions():
         return
     regions = _regions()
     # "Germany" is no code, but it is near one.
@@ -101,8 +121,8 @@ def _regions() -> dict[str, _Region]:
 
 @lru_cache(maxsize=1024)
 def _listed(code: str, first_year: int, last_year: int) -> tuple[tuple[int, str], ...]:
-    entity, subdivision, is_market = _regions()[_key(code)]
-    load: Any = holidays.financial_holidays if is_market else holidays.country_holidays
+    entity, subdivision, _ = _regions()[_key(code)]
+    load: Any = holidays.financial_holidays if is_market(code) else holidays.country_holidays
     # Models know a holiday by its name, which would otherwise follow the machine's locale.
     blank = load(entity, subdiv=subdivision)
     language = "en_US" if "en_US" in blank.supported_languages else blank.default_language

@@ -11,3 +11,6 @@ class DataOptions(NamedTuple):
     absent: Absent
     seed: int
     """It chooses the training sample."""
+    holidays: str | None = None
+    """The code of a region, or the name of a column of such codes."""
+    past_covariates: tuple[str, ...] = ()

@@ -10,7 +10,6 @@ from skly.data.history import History, read_tables
 from skly.data.notices import notify, quoted
 from skly.data.options import DataOptions
 from skly.data.rows import Rows
-from skly.data.steps.timeline import Timeline
 from skly.data.tables.covariates import Covariates
 from skly.data.tables.style import ParsedTable
 from skly.data.tables.writing import forecast_columns, write_table
@@ -63,19 +62,19 @@ class Backtest:
         Also returns the series and the times of the values that were set aside.
         """
         past = History.of(table._replace(rows=_until(table.rows, time)), given, self.options)
-        model, calendar = train(past, self.settings), past.calendar
+        model = train(past, self.settings)
 
         owner = owner_of(rows.bounds, origins)
         series, firsts, which = np.unique(owner, return_index=True, return_inverse=True)
         lengths = origins - rows.bounds[owner] + 1
         # Weekdays and rules come from the user's rows up to a series' first origin. Those added
         # for absent steps would tell of later opening days.
-        alignment = calendar.align(table.rows.until(series, rows.ticks[origins[firsts]]))
+        evidence = table.rows.until(series, rows.ticks[origins[firsts]])
         seen = rows.take(series, np.maximum.reduceat(lengths, firsts))
-        timeline = Timeline.lay(seen, calendar, alignment)
+        timeline = past.lay(seen, evidence)
         lasts = seen.bounds[which] + lengths - 1
-        doubted, ticks = find_outliers(model, timeline, past.features, lasts)
-        forecasts = model.forecast(timeline, past.features, lasts, self.request)
+        doubted, ticks = find_outliers(model, timeline, past.covariates, lasts)
+        forecasts = model.forecast(timeline, past.covariates, lasts, self.request)
         return forecasts, (series[doubted], ticks)
 
 

@@ -58,11 +58,14 @@ class DaskHistory:
             self._check_ids(wanted)
             inputs = [lazy.rows_of(each, columns, wanted) for each in inputs]
         inputs = lazy.gather(inputs, columns)
-        features = sample.features and replace(sample.features, tables=())
+        covariates = sample.covariates and replace(sample.covariates, tables=())
         style = replace(sample.style, id_types=(None,) * len(columns.ids))
-        blank = replace(sample, style=style, rows=sample.rows.take(np.arange(0)), features=features)
+        blank = replace(
+            sample, style=style, rows=sample.rows.take(np.arange(0)), covariates=covariates
+        )
         meta = _no_forecasts(blank, request).astype(inputs[0].dtypes[list(columns.ids)])
-        task = dask.delayed(_Task(blank, model, request, len(self.tables), meta), traverse=False)
+        task = _Task(blank, model, request, len(self.tables), len(self.covariates), meta)
+        task = dask.delayed(task, traverse=False)
         forecasts = dd.map_partitions(_run, *inputs, task, meta=meta, align_dataframes=False)
         types = {name: lazy.result_type(self.tables, name) for name in columns.ids}
         return forecasts.astype(types).clear_divisions()
@@ -80,7 +83,7 @@ class DaskHistory:
     def _covariates_with(self, X: Any) -> tuple[Any, ...]:
         if X is None:
             return self.covariates
-        self.sample.require_features()
+        self.sample.require_covariates()
         return (*self.covariates, lazy.with_key_columns(X, self.sample.options.columns))
 
 
@@ -100,6 +103,8 @@ class _Task:
     model: FittedModel
     request: Request
     n_tables: int
+    n_stored: int
+    """Tables of covariates. One more is the ``X`` of this call."""
     meta: pd.DataFrame
 
     def run(self, parts: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
@@ -113,11 +118,16 @@ class _Task:
         history = replace(self.blank, rows=rows).without_empty_series()
         if not len(history.rows):
             return self.meta
-        for X in parts[self.n_tables :]:
+        stored, plans = (
+            parts[self.n_tables :][: self.n_stored],
+            parts[self.n_tables + self.n_stored :],
+        )
+        for X in stored:
             history = history.with_covariates(X) if len(X) else history
         check_one_spacing(history.timeline)
         check_timeline(history.timeline)
-        forecasts = sequence.predict(history, self.model, None, None, self.request)
+        plan = next((X for X in plans if len(X)), None)
+        forecasts = sequence.predict(history, self.model, plan, None, self.request)
         return forecasts.astype(self.meta.dtypes[list(columns.ids)])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from skly.data.arrays import Floats, Ints
 from skly.data.assembly import forecast_panels, training_panel
-from skly.data.features import Features
+from skly.data.covariates import CovariateStore
 from skly.data.panel import Panel
 from skly.data.steps.closures import can_skip_closures
 from skly.data.steps.timeline import Timeline
@@ -54,9 +54,13 @@ class FittedModel:
     skips_closures: bool = False
 
     @classmethod
-    def train(cls, timeline: Timeline, features: Features | None, settings: Settings) -> Self:
-        skips = features is None and can_skip_closures(timeline, settings.seasons)
-        panel = training_panel(timeline, features, settings.horizon, skips)
+    def train(
+        cls, timeline: Timeline, covariates: CovariateStore | None, settings: Settings
+    ) -> Self:
+        skips = not (covariates and covariates.names) and can_skip_closures(
+            timeline, settings.seasons
+        )
+        panel = training_panel(timeline, covariates, settings.horizon, skips)
         return replace(cls.fit(panel, settings), skips_closures=skips)
 
     @classmethod
@@ -94,12 +98,12 @@ class FittedModel:
         return cls(model, *choices, screen, intervals, Bounds(settings.bounds))
 
     def forecast(
-        self, timeline: Timeline, features: Features | None, origins: Ints, request: Request
+        self, timeline: Timeline, covariates: CovariateStore | None, origins: Ints, request: Request
     ) -> Forecasts:
         """The points and intervals that a user asked for."""
         horizon, _, n_jobs = request
         wanted = request.probabilities
-        forecasts = self.forecast_at(timeline, features, origins, horizon, wanted, n_jobs=n_jobs)
+        forecasts = self.forecast_at(timeline, covariates, origins, horizon, wanted, n_jobs=n_jobs)
         if self.point == "mean":  # it may lie past a quantile, but a band without it helps nobody
             lower, upper = np.split(forecasts.bounds, 2, axis=-1)
             np.minimum(lower, forecasts.point[..., None], out=lower)
@@ -109,7 +113,7 @@ class FittedModel:
     def forecast_at(
         self,
         timeline: Timeline,
-        features: Features | None,
+        covariates: CovariateStore | None,
         origins: Ints,
         horizon: int,
         probabilities: contract.Probabilities,
@@ -121,7 +125,7 @@ class FittedModel:
         reach = horizon if self.skips_closures else int(ahead.max())
         parts = [
             self.predict(panel, reach, probabilities, point, n_jobs)
-            for panel in forecast_panels(timeline, features, origins, reach, self.skips_closures)
+            for panel in forecast_panels(timeline, covariates, origins, reach, self.skips_closures)
         ]
         points, quantiles = (
             parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))

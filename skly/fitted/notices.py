@@ -7,7 +7,7 @@ import pandas as pd
 
 from skly.data.arrays import Floats, Ints, owner_of
 from skly.data.assembly import forecast_panels
-from skly.data.features import Features
+from skly.data.covariates import CovariateStore
 from skly.data.history import History
 from skly.data.notices import notify, quoted
 from skly.data.rows import Rows
@@ -20,7 +20,7 @@ from skly.models.traits import trailing_gaps
 def find_outliers(
     model: FittedModel,
     timeline: Timeline,
-    features: Features | None,
+    covariates: CovariateStore | None,
     origins: Ints,
     whole: bool = False,
 ) -> tuple[Ints, Ints]:
@@ -28,7 +28,7 @@ def find_outliers(
     if model.screen is None or not len(origins):
         return origins[:0], origins[:0]
     first, found = 0, []
-    for panel in forecast_panels(timeline, features, origins, 1, model.skips_closures):
+    for panel in forecast_panels(timeline, covariates, origins, 1, model.skips_closures):
         panel = replace(panel, seasons=model.seasons).without_last(trailing_gaps(panel))
         if len((screened := model.screen.inspect(panel, whole)).ages):
             # A panel may leave closed steps out, so a value is found by the known ones after it.
@@ -88,7 +88,7 @@ def notify_of_bounds(timeline: Timeline, origins: Ints, points: Floats, model: F
 
 def _outliers(history: History, model: FittedModel, series: Ints) -> tuple[Ints, Ints]:
     origins = history.rows.lasts[series]
-    return find_outliers(model, history.timeline, history.features, origins, whole=True)
+    return find_outliers(model, history.timeline, history.covariates, origins, whole=True)
 
 
 def _changed_series(old: Rows, new: Rows) -> Ints:

@@ -43,7 +43,18 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
 def check_data_options(params: Mapping[str, Any], seed: int) -> DataOptions:
     check_choice("absent", params["absent"], ("missing", "zero", "closed"))
     columns = Columns(_check_ids(params["id_col"]), params["time_col"], params["target_col"])
-    return DataOptions(columns, params["absent"], seed)
+    return DataOptions(columns, params["absent"], seed, *_check_drivers(params))
+
+
+def _check_drivers(params: Mapping[str, Any]) -> tuple[str | None, tuple[str, ...]]:
+    holidays, past = params["holidays"], params["past_covariates"]
+    if not isinstance(holidays, str | None):
+        raise ValueError(
+            f'holidays={holidays!r} is not allowed. Give one code, such as "DE", "DE-BY" or '
+            '"NYSE", or the name of a column of X with a code for each series.'
+        )
+    names = () if past is None else past if _is_several(past) else [past]
+    return holidays, tuple(map(str, names))
 
 
 def check_request(horizon: Any, level: Any, n_jobs: Any) -> Request:

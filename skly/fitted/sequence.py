@@ -5,8 +5,6 @@ Down: table, `History`, `Timeline`, `Panel`, model. Up: quantiles, table.
 
 from typing import Any
 
-import numpy as np
-
 from skly.data.history import History
 from skly.data.tables.writing import forecast_columns, write_table
 from skly.fitted.model import FittedModel
@@ -16,7 +14,7 @@ from skly.models.settings import Settings
 
 
 def train(history: History, settings: Settings) -> FittedModel:
-    return FittedModel.train(history.training_timeline, history.features, settings)
+    return FittedModel.train(history.training_timeline, history.covariates, settings)
 
 
 def fit(history: History, settings: Settings) -> FittedModel:
@@ -31,13 +29,8 @@ def predict(history: History, model: FittedModel, X: Any, ids: Any, request: Req
     rows, series = history.rows, history.series_of(ids)
     origins = rows.lasts[series]
     request.check_size(len(origins))
-    if X is not None:
-        history = history.with_covariates(X)
-    if (features := history.features) is not None:
-        ticks = history.timeline.future(origins, request.horizon)[0].ravel()
-        owner = np.repeat(series, request.horizon)
-        features.require(features.look_up(rows.ids, owner, ticks), rows, owner, ticks)
-    ticks, point, bounds = model.forecast(history.timeline, features, origins, request)
+    history = history.planned(X, origins, request.horizon)
+    ticks, point, bounds = model.forecast(history.timeline, history.covariates, origins, request)
     notify_of_bounds(history.timeline, origins, point, model)
     names = rows.ids if ids is None else rows.ids[series]
     columns = forecast_columns(point, bounds, request.levels)

@@ -63,10 +63,6 @@ def test_a_missing_future_row_or_column_is_refused_by_date_and_name(quick, shop)
         (None, '"price", "promo" for 2024-09-17'),
         (future.drop(pd.Timestamp("2024-09-20")), "for 2024-09-20"),
         (future[["price"]], 'no "promo" for 2024-09-17'),
-        (
-            future.assign(price=future["price"].mask(future.index.day == 21)),
-            '"price" for 2024-09-21',
-        ),
         (future.assign(price="cheap"), '"cheap" in "price"'),
         (future.to_numpy(), "never matched by position"),
         (future.tz_localize("UTC"), "time zone"),

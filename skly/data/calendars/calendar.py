@@ -10,6 +10,7 @@ from skly.data.axis import DAY, HOUR, Axis
 from skly.data.calendars.even import Even
 from skly.data.calendars.opening import MAX_CELLS, read_opening
 from skly.data.calendars.spacing import Located, Spacing
+from skly.data.holidays import HolidayClosures, Holidays, Regions
 from skly.data.rows import Rows
 
 Absent = Literal["auto", "missing", "zero", "closed"]
@@ -22,6 +23,7 @@ class Alignment(NamedTuple):
     anchors: Ints
     is_open: Mask | None
     """By series and step of the week. None if every series is open at every step."""
+    regions: Regions | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +39,8 @@ class Calendar:
     """By slot of the week. None unless series may have closed times."""
     holidays: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
     """Days since 1970 that the index's frequency names as closed."""
+    closures: HolidayClosures | None = None
+    """The public holidays that are closed too."""
 
     def __str__(self) -> str:
         if self.is_dated or not isinstance(self.spacing, Even):
@@ -167,6 +171,10 @@ class Calendar:
         is_open = np.ones(steps.shape, dtype=bool)
         if len(self.holidays):
             is_open &= ~np.isin(wall // DAY, self.holidays)
+        if self.closures is not None and (regions := alignment.regions) and wall.size:
+            days = wall // DAY
+            closed = self.closures.among(Holidays.of(regions.codes, days.min(), days.max()))
+            is_open &= closed.count(regions.of_series[series], days, days + 1) == 0
         if alignment.is_open is not None:
             is_open &= alignment.is_open[series, steps % self.steps_per_week]
         return is_open

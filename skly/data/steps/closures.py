@@ -4,10 +4,13 @@ import numpy as np
 from scipy.special import fdtrc
 
 from skly.data.arrays import Ints, owner_of, owners, ranges, runs
+from skly.data.axis import DAY
+from skly.data.holidays import HolidayClosures, Holidays, is_market
 from skly.data.panel import Panel
 from skly.data.steps.timeline import Timeline
 
 _SIGNIFICANCE = 0.01
+_FEW_VALUES = 0.2  # of the steps; a short session has more
 
 
 def can_skip_closures(timeline: Timeline, seasons: tuple[int, ...] | None) -> bool:
@@ -21,6 +24,29 @@ def can_skip_closures(timeline: Timeline, seasons: tuple[int, ...] | None) -> bo
         return not any(day != 1 or season % week == 0 for season in seasons)
     cycles = calendar.seasons or ()
     return not any(_may_repeat(timeline, cycle) for cycle in cycles if day != 1 or cycle == week)
+
+
+def find_holiday_closures(timeline: Timeline) -> HolidayClosures | None:
+    """On a trading calendar, the holidays that had next to no values. New ones go with the most."""
+    calendar, regions = timeline.calendar, timeline.alignment.regions
+    if regions is None or not calendar.longest_closure or not calendar.steps_per_day:
+        return None
+    series = owners(timeline.bounds)
+    ticks, is_open = timeline.times(series, timeline.step_at(series, np.arange(len(series))))
+    days = calendar.wall(timeline.rows.axis, ticks) // DAY
+    holidays = Holidays.of(regions.codes, days.min(), days.max())
+    places = regions.of_series[series]
+    chosen = np.flatnonzero(is_open & (holidays.count(places, days, days + 1) > 0))
+    places, days, has_value = places[chosen], days[chosen], ~np.isnan(timeline.values[chosen])
+    closes = {
+        name: has_value[is_on].mean() < _FEW_VALUES
+        for name in holidays.names
+        if (is_on := holidays.named(name).count(places, days, days + 1) > 0).any()
+    }
+    is_usual = (
+        np.mean(list(closes.values())) > 0.5 if closes else any(map(is_market, regions.codes))
+    )
+    return HolidayClosures(bool(is_usual), tuple(k for k, v in closes.items() if v != is_usual))
 
 
 def open_positions(panel: Panel, longest: int) -> tuple[Ints, Ints, Ints]:

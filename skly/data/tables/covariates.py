@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skly.data.arrays import Floats, Ints
+from skly.data.arrays import Floats, Ints, Mask
 from skly.data.axis import Axis
 from skly.data.cells import factorize
 from skly.data.ids import number_series
@@ -18,6 +18,9 @@ from skly.data.tables.style import Columns, TableStyle
 
 BLANK = ""
 """The label of a cell without a category."""
+Labels = tuple[str, ...] | None
+"""The categories of a column, or None for numbers."""
+_TRUTHS = {"True": 1.0, "False": 0.0, BLANK: np.nan}  # Dask turns Python's booleans into text
 
 
 @dataclass(frozen=True)
@@ -28,8 +31,9 @@ class Covariates:
     by_id: bool
     by_time: bool
     names: tuple[str, ...]
-    labels: tuple[tuple[str, ...] | None, ...]
-    """None for a numeric column."""
+    labels: tuple[Labels, ...]
+    is_absent: Mask | None = None
+    """The cells whose column no table had for that row, unlike those that were left blank."""
 
     @property
     def keyed_by(self) -> tuple[Any, ...]:
@@ -133,7 +137,7 @@ def _find_keys(view: PandasView, keys: Columns, style: TableStyle, series: Rows)
     )
 
 
-def _read_column(column: pd.Series) -> tuple[Floats, tuple[str, ...] | None]:
+def _read_column(column: pd.Series) -> tuple[Floats, Labels]:
     is_dictionary = column.dtype.name.startswith("dictionary")  # Arrow's categories
     kind = "categorical" if is_dictionary else pd.api.types.infer_dtype(column)
     if kind in ("datetime64", "datetime", "date", "period", "timedelta64", "timedelta"):
@@ -144,6 +148,8 @@ def _read_column(column: pd.Series) -> tuple[Floats, tuple[str, ...] | None]:
     if kind in ("string", "categorical", "mixed", "mixed-integer", "interval", "bytes"):
         codes, distinct = factorize(column, f"the column {quoted(column.name)} of X")
         order, labels = pd.factorize(np.array([*map(label_of, distinct), BLANK], object), sort=True)
+        if len(labels) > 1 and set(labels) <= _TRUTHS.keys():
+            return np.array([_TRUTHS[label] for label in labels])[order[codes]], None
         if kind == "categorical" or not _is_mostly_numbers(labels):
             return order[codes].astype(np.float64), tuple(labels)
     values, row = to_floats(column)
