@@ -14,6 +14,7 @@ _HOMES = (
     "skly.data.rows",
     "skly.data.axis",
     "skly.data.covariates",
+    "skly.data.days",
     "skly.data.holidays",
     "skly.fitted.model",
     "skly.fitted.bounds",

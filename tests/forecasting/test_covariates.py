@@ -124,7 +124,7 @@ def test_blanks_are_a_category_where_training_had_them(quick, shop):
 def test_categories_are_capped(quick, shop):
     y, X, _ = shop
     forecaster = quick().fit(y, X.assign(promo=[f"code {n}" for n in range(270)]))
-    assert forecaster._history.features.width == 1 + MAX_CATEGORIES
+    assert len(forecaster._history.covariates.columns) == 1 + MAX_CATEGORIES
 
 
 def test_a_panel_is_matched_by_id_and_keeps_its_constants(quick, make_panel):

@@ -42,7 +42,7 @@ class _Input(NamedTuple):
     less: Window | None = None
 
 
-class _Table(NamedTuple):
+class InputTable(NamedTuple):
     """An entry for each input, in the form that the kernel reads."""
 
     columns: Ints
@@ -54,7 +54,7 @@ class _Table(NamedTuple):
     """The value where unknown."""
 
 
-class _Scales(NamedTuple):
+class ColumnScales(NamedTuple):
     """An entry for each column."""
 
     lows: Floats
@@ -70,8 +70,8 @@ class CovariateInputs:
     names: tuple[str, ...]
     windows: Ints
     """A row for each `Window`."""
-    table: _Table
-    scales: _Scales
+    table: InputTable
+    scales: ColumnScales
 
     @classmethod
     def fit(cls, panel: Panel, horizon: int) -> Self:
@@ -88,7 +88,7 @@ class CovariateInputs:
         columns = np.array([column for _, column in wanted], np.int64)
         less = np.array([numbers.get(entry.less, _NONE) for entry, _ in wanted], np.int64)
         is_flag = np.array([entry.name == "is blank" for entry, _ in wanted], np.bool_)
-        table = _Table(
+        table = InputTable(
             columns,
             np.array([numbers[entry.window] for entry, _ in wanted], np.int64),
             less,
@@ -165,7 +165,7 @@ def _sampled_rows(panel: Panel) -> tuple[Ints, Ints]:
     return panel.starts[series] + ages, panel.starts[series] + ages - backs
 
 
-def _measure(panel: Panel) -> tuple[_Scales, Floats, Floats, NDArray[np.bool_]]:
+def _measure(panel: Panel) -> tuple[ColumnScales, Floats, Floats, NDArray[np.bool_]]:
     """The columns' ranges, their spreads, their usual changes and whether they have blanks."""
     rows, earlier = (panel.covariates[positions] for positions in _sampled_rows(panel))
     is_blank = np.isnan(rows)
@@ -184,7 +184,7 @@ def _measure(panel: Panel) -> tuple[_Scales, Floats, Floats, NDArray[np.bool_]]:
     # A covariate that only drifts must not have its first real step magnified.
     changes = np.where(changes > 0, np.maximum(changes, spreads / 10), 0.0)
     is_known = np.array([column.role == "known" for column in panel.columns], np.bool_)
-    scales = _Scales(lows, highs, centres, is_logged, is_known)
+    scales = ColumnScales(lows, highs, centres, is_logged, is_known)
     return (
         scales,
         spreads * is_varied,
@@ -210,8 +210,8 @@ def _write(
     steps: Ints,
     horizon: int,
     windows: Ints,
-    table: _Table,
-    scales: _Scales,
+    table: InputTable,
+    scales: ColumnScales,
     out: NDArray[np.float32],
 ) -> None:
     lows, highs, centres, is_logged, is_known = scales
