@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -43,23 +42,23 @@ class Grid:
     has_names: bool = False
     long_text: bytes | None = None
 
-    def from_row(self, first: int, floats: Sequence[int] = ()) -> pd.DataFrame:
-        """Give a row and all below it, with some columns as floats where that is quicker."""
+    def from_row(self, first: int, floats: Sequence[int] = (), times: Sequence[int] = ()) -> Any:
+        """Give a row and all below it, with some columns as floats or times if all cells are."""
         if self.long_text is None or self.separator is None:
             return self.cells.loc[first:]
-        parse = partial(_parse, self.long_text, self.separator, self.cells.shape[1], first)
-        parse = partial(parse, na_values=dict.fromkeys(floats, MISSING))
+
+        def parse(texts: Any, floats: Sequence[int], **more: Any) -> pd.DataFrame:
+            more |= {"dtype": dict.fromkeys(texts, str), "na_values": dict.fromkeys(floats, MISSING)}
+            return _parse(self.long_text, self.separator, self.cells.shape[1], first, **more)
+
         # pandas reads text several times faster where it finds out by itself that it is text.
-        is_number = pd.to_numeric(self.cells.loc[first], errors="coerce").notna()
-        texts = is_number.index[is_number].difference(floats)
+        digits = pd.to_numeric(self.cells.loc[first], errors="coerce").dropna().index
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-            cells = parse(dtype=dict.fromkeys(texts, str))
+            cells = parse(digits.difference(floats), floats, parse_dates=list(times))
         numbers = [place for place in floats if cells[place].dtype.kind in "if"]
-        texts = cells.columns.drop(numbers)
-        if numbers != list(floats) or not all(is_string_dtype(cells[place]) for place in texts):
-            cells = parse(
-                dtype=dict.fromkeys(texts, str), na_values=dict.fromkeys(numbers, MISSING)
-            )
+        rest = (column for _, column in cells.drop(columns=numbers).items())
+        if numbers != list(floats) or not all(is_string_dtype(x) or x.dtype.kind == "M" for x in rest):
+            cells = parse(cells.columns.drop(numbers), numbers)
         return cells.astype(dict.fromkeys(numbers, float))
 
 
@@ -83,18 +82,19 @@ def _read_text(data: bytes, encoding: str | None) -> Grid:
         charset_normalizer.from_bytes(data, cp_isolation=[each], threshold=math.inf)
         for each in ([encoding] if encoding else _ENCODINGS)
     )
-    text = next(filter(_is_text, map(str, chain.from_iterable(fits))), None)
-    if text is None:
+    fit = next((each for each in chain.from_iterable(fits) if _is_text(str(each))), None)
+    if fit is None:
         raise ValueError(
             f"The file is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor Excel or "
             "Parquet. Export it as one of those, or name its encoding=..."
         )
+    text = str(fit)
     if not text or text.isspace():
         raise ValueError("The file is empty. Export it again.")
-    data = (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).encode()
-    lines = [
-        re.sub(_LONG_CELL, "x", line.decode()) for line in islice(io.BytesIO(data), TOP_ROWS + 1)
-    ]
+    if fit.encoding != "utf_8" or "\n" not in text:
+        data = text.replace("\r\n", "\n").replace("\r", "\n").encode()
+    head = islice(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig"), TOP_ROWS + 1)
+    lines = [re.sub(_LONG_CELL, "x", line) for line in head]
     with _refusing_broken_rows():
         separator, width = _find_separator(lines)
     top = _parse(data, separator, width, 1, dtype=object, nrows=TOP_ROWS)

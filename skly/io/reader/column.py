@@ -64,7 +64,7 @@ class Column:
         """Name the first of the cells that `bad` marks."""
         row, count = bad.idxmax(), bad.sum()
         others = f" {count - 1:,} more of its cells are like that." if count > 1 else ""
-        cell = str(self.cells[row])[:40]
+        cell = "" if pd.isna(self.cells[row]) else str(self.cells[row])[:40]
         row = row if self.rows is None else self.rows[row]
         raise ValueError(f'Row {row}: "{cell}" in column "{self.name}" {problem}{others}')
 

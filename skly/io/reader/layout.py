@@ -16,6 +16,7 @@ from skly.io.reader.stamps import are_dates, holds_dates
 
 _STARTS_WITH_DIGIT = r"\W*\d"
 _NUMBER = re.compile(r"\W*\d[\d.,' ]*\D*")
+_ISO = r"\d{4}-(?:0\d|1[012])-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?"
 _MAX_HEADER_ROWS = 3
 _KEY_COLUMNS = 30
 
@@ -32,10 +33,12 @@ def find_columns(grid: Grid, options: ReadOptions) -> list[Column]:
     header = _header_rows(top.iloc[:start])
     names = _name_columns(header, key) if len(header) else [""] * top.shape[1]
     labels = [name or f"column {place + 1}" for place, name in enumerate(names)]
-    floats = []
+    floats, times = [], []
     if grid.long_text and not options.exact:
         floats = _find_floats(top.iloc[start:], labels, key, options, grid.separator)
-    body = without_footer(_without_blank_rows(grid.from_row(top.index[start], floats)), key)
+        is_iso = top[key].iloc[start:].str.fullmatch(_ISO).all()
+        times = [key] if is_iso and labels[key].casefold() not in map(str.casefold, options.id or ()) else []
+    body = without_footer(_without_blank_rows(grid.from_row(top.index[start], floats, times)), key)
     if body.empty:
         raise _no_data()
     columns = [Column(label, body[place]) for place, label in enumerate(labels)]
@@ -70,7 +73,7 @@ def _no_data() -> ValueError:
 
 
 def _stripped(cells: pd.DataFrame) -> pd.DataFrame:
-    text = brief(pd.Series(cells.to_numpy(object, na_value="").ravel()))
+    text = brief(pd.Series(cells.astype(object).to_numpy(na_value="").ravel()))
     return pd.DataFrame(text.to_numpy().reshape(cells.shape), cells.index, cells.columns, object)
 
 
@@ -78,7 +81,7 @@ def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
     blank = cells.index
     for place in sorted(cells, key=lambda place: cells[place].dtype.kind == "O"):  # quickest first
         rest = cells[place] if len(blank) == len(cells) else cells[place][blank]
-        blank = blank[rest.isna() if rest.dtype.kind == "f" else rest.isin(["", " ", "\t"])]
+        blank = blank[rest.isna() if rest.dtype.kind in "fM" else rest.isin(["", " ", "\t"])]
     if len(blank) == len(cells):
         raise _no_data()
     if cells.shape[1] == 1:  # the empty row of a lone column may be a missing value
