@@ -1,4 +1,4 @@
-"""How skly compiles its kernels, and where it keeps them."""
+"""How skly compiles its kernels."""
 
 import hashlib
 from collections.abc import Callable
@@ -7,24 +7,48 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
+from numba import config
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numba.extending import register_jitable
+
+from skly._engine.caching import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume that nothing is NaN, and NaN marks a missing value.
 FASTMATH = ("arcp", "contract", "nsz", "reassoc")
 _OPTIONS = {"error_model": "numpy", "fastmath": set(FASTMATH), "no_cfunc_wrapper": True}
+_caches: list[KernelCache | None] = []
+
+
+class _Kernel(CPUDispatcher):
+    """Vector instructions have no Python form, so NUMBA_DISABLE_JIT is left to the user's code."""
+
+    def compile(self, signature: Any) -> Any:
+        with global_compiler_lock:
+            was_disabled, config.DISABLE_JIT = config.DISABLE_JIT, False
+            try:
+                return super().compile(signature)
+            finally:
+                config.DISABLE_JIT = was_disabled
 
 
 def compiled(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code for later processes."""
     # Numba notices changes to the function's own file only, but names its cache by this.
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    kernel = _Kernel(function, targetoptions={"nopython": True, "nogil": True, **_OPTIONS})
+    kernel_cache = None
     with suppress(RuntimeError):  # where no folder is writable, each process compiles for itself
-        dispatcher.enable_caching()
-    return cast(Function, dispatcher)
+        kernel._cache = kernel_cache = KernelCache(function)
+    _caches.append(kernel_cache)
+    return cast(Function, kernel)
+
+
+def can_cache() -> bool:
+    """Whether later processes will find what is being compiled, as far as is known by now."""
+    return all(kernel_cache and kernel_cache.is_writable for kernel_cache in _caches)
 
 
 def jitable(function: Function) -> Function:
