@@ -16,6 +16,7 @@ from skly._engine.activations import ACTIVATIONS
 from skly._engine.layout import RADIUS
 from skly._engine.loop import Memory
 from skly._engine.network import Network
+from skly._engine.policy import Policy
 from skly._engine.rules import Rule
 from skly._engine.samples import Samples
 from skly._engine.trainer import Means, Trainer, new_memory
@@ -26,6 +27,7 @@ __all__ = [
     "Means",
     "Memory",
     "Network",
+    "Policy",
     "Rule",
     "Samples",
     "Trainer",

@@ -32,9 +32,22 @@ def random_bits(stream: Any) -> Any:
 
 
 @jitable
-def normal(stream: Any) -> Any:
-    """One of 2,048 equally likely quantiles of the standard normal distribution."""
-    return _NORMAL_QUANTILES[random_bits(stream) >> np.uint64(64 - _NORMAL_BITS)]
+def stratified_normals(stream: Any, out: Any, count: int) -> None:
+    """A standard normal draw from each of `count` equally likely slices, in mirrored pairs.
+
+    The slices start at a random one, so the draws in one place of two calls are independent.
+    """
+    bits = random_bits(stream)
+    within = bits >> np.uint64(64 - _NORMAL_BITS)
+    at = np.int64((bits & np.uint64(0xFFFFFFFF)) * np.uint64(count) >> np.uint64(32))
+    width = 1 / count
+    for k in range((count + 1) // 2):
+        z = _NORMAL_QUANTILES[int((k * 2**_NORMAL_BITS + np.float64(within) + 0.5) * width)]
+        out[at] = z
+        at = at + 1 if at + 1 < count else 0
+        if 2 * k + 1 < count:
+            out[at] = -z
+            at = at + 1 if at + 1 < count else 0
 
 
 @compiled

@@ -31,7 +31,7 @@ def train_lbfgs(
 
     def after_step(_: Any) -> None:
         monitor.record(means)
-        if monitor.within_margin or (stopping.n_held and monitor.stalled):
+        if monitor.within_margin or (stopping.n_validation and monitor.stalled):
             raise StopIteration
 
     lowest = np.full(len(parameters), -np.inf)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly._engine.compiling import compiled, inlined, jitable
-from skly._engine.lanes import address, advance, lane_count, load, store
+from skly._engine.lanes import address, advance
 from skly._engine.layout import Layers, Workspace, layers_of, units_of
 from skly._engine.matrices import Matrix, Pointer
 from skly._engine.optimizers import Optimizer, take_step
 from skly._engine.passes import Scratch, backward, forward, set_inputs
+from skly._engine.policy import Policy, age_trace, assign_credit, guess
 from skly._engine.rules import Block, Rule, apply_rule
 from skly._engine.samples import Samples, Strided
 
@@ -20,7 +21,7 @@ class Memory(NamedTuple):
     """What training remembers from one call to the next."""
 
     moments: NDArray[Any]
-    warmth: NDArray[np.float64]
+    bias_corrections: NDArray[np.float64]
     trace: NDArray[Any]
     rule_state: NDArray[np.float64]
     stream: NDArray[np.uint64]
@@ -35,10 +36,9 @@ class Buffers(NamedTuple):
     spare_weights: NDArray[Any]
     targets: NDArray[Any]
     weights: NDArray[Any]
-    eligibilities: NDArray[Any]
 
 
-class Schedule(NamedTuple):
+class Span(NamedTuple):
     """The part of a pass over `rows` that one call does."""
 
     rows: NDArray[np.int64]
@@ -46,60 +46,73 @@ class Schedule(NamedTuple):
     stop: int
     batch_size: int
     learn: bool
+    is_rewarded: bool
+    """The call goes on from a pause, with the rewards of the first block's guesses."""
 
 
 @compiled
 def run_rows(
     space: Workspace,
     weights: NDArray[Any],
-    rule: Rule,
+    rule: Rule | None,
+    policy: Policy | None,
+    guesses: Any,
     optimizer: Optimizer,
     memory: Memory,
     buffers: Buffers,
     samples: Samples,
-    schedule: Schedule,
-) -> tuple[float, float]:
-    """Returns the rule's two sums. A batch larger than a block may span blocks, and calls."""
+    span: Span,
+) -> tuple[float, float, int, int]:
+    """Train by a rule or by a policy; numba compiles only the one that is not None.
+
+    Returns the sums of the energy and the statistic, the place reached, and the number of rows
+    from there on whose guesses wait for the caller's rewards. A batch may span blocks, and calls.
+    """
     layers, parameters, gradient = layers_of(space), address(weights), address(buffers.gradient)
     scratch = Scratch(
         address(buffers.deltas), address(buffers.zeros), address(buffers.spare_weights)
     )
-    moments, warmth, trace = address(memory.moments), address(memory.warmth), address(memory.trace)
+    moments, corrections = address(memory.moments), address(memory.bias_corrections)
     inputs, targets = _matrix(samples.inputs), _matrix(samples.targets)
-    target_weights, n_rows = _matrix(samples.weights), len(schedule.rows)
-    traced = rule.trace_decay > 0 and targets.columns == 1
+    target_weights, n_rows = _matrix(samples.weights), len(span.rows)
 
-    energy = watched = 0.0
-    at = schedule.start
-    batch_start = at - at % schedule.batch_size
-    while at < schedule.stop:
-        batch_stop = min(batch_start + schedule.batch_size, n_rows)
-        size = min(min(batch_stop, schedule.stop) - at, layers.capacity)
-        deltas = units_of(layers, scratch.deltas, layers.last, 0, size)
+    energy = statistic = 0.0
+    at, is_rewarded = span.start, span.is_rewarded
+    batch_start = at - at % span.batch_size
+    while at < span.stop:
+        batch_stop = min(batch_start + span.batch_size, n_rows)
+        size = min(min(batch_stop, span.stop) - at, layers.capacity)
         block = Block(
             units_of(layers, layers.units, layers.last, 0, size),
             Matrix(address(buffers.targets), size, targets.columns, targets.columns, 1),
             Matrix(address(buffers.weights), size, targets.columns, targets.columns, 1),
-            deltas,
-            Matrix(address(buffers.eligibilities), size, deltas.columns, deltas.columns, 1),
+            units_of(layers, scratch.deltas, layers.last, 0, size),
             address(memory.rule_state),
             address(memory.stream),
         )
-        rows = advance(address(schedule.rows), at)
-        _gather(rows, inputs, targets, target_weights, layers, block)
-        forward(layers, parameters, size)
-        sums = apply_rule(rule.code, address(rule.settings), block, parameters, gradient)
-        energy, watched, at = energy + sums[0], watched + sums[1], at + size
-        if schedule.learn:
+        if not is_rewarded:
+            _gather(advance(address(span.rows), at), inputs, targets, target_weights, layers, block)
+            forward(layers, parameters, size)
+        if rule is not None:
+            sums = apply_rule(rule.code, address(rule.settings), block, parameters, gradient)
+        if policy is not None:
+            if not is_rewarded:
+                guess(policy, block, guesses)
+                if policy.beta == 0:
+                    return energy, statistic, at, size
+            sums, is_rewarded = assign_credit(policy, block, guesses), False
+        energy, statistic, at = energy + sums[0], statistic + sums[1], at + size
+        if span.learn:
             backward(layers, parameters, scratch, 0, size, gradient)
-            if traced:
-                first = _age_trace(block, rule.trace_decay, trace, gradient, len(weights))
+            if policy is not None and policy.gamma > 0 and targets.columns == 1:
+                trace = address(memory.trace)
+                first = age_trace(policy.gamma, block, guesses, trace, gradient, len(weights))
                 backward(layers, parameters, scratch, first, size, trace)
             if at == batch_stop:
-                take_step(optimizer, parameters, gradient, moments, warmth, at - batch_start)
+                take_step(optimizer, parameters, gradient, moments, corrections, at - batch_start)
         if at == batch_stop:
             batch_start = at
-    return energy, watched
+    return energy, statistic, at, 0
 
 
 @jitable
@@ -121,25 +134,3 @@ def _gather(
             masked = math.isnan(target)
             block.targets[i, j] = 0.0 if masked else target
             block.weights[i, j] = 0.0 if masked else weights[rows[i], j]
-
-
-@jitable
-def _age_trace(block: Block, gamma: float, trace: Pointer, gradient: Pointer, length: int) -> int:
-    """Spend the trace D from before this block of B rows, and prepare to add theirs to it.
-
-    The gradient gains -gamma G_0 D, D becomes gamma^B D, and the deltas gamma^(B - 1 - t) e_t.
-    Returns the first row whose share is not lost in rounding.
-    """
-    resolution = 1e-7 if lane_count(trace) == 16 else 1e-16
-    first: int = block.deltas.rows
-    share = 1.0
-    while first > 0 and share > 0:
-        first -= 1
-        for j in range(block.deltas.columns):
-            block.deltas[first, j] = share * block.eligibilities[first, j]
-        share = share * gamma if share * gamma > resolution else 0.0
-    credit = gamma * block.weights[0, 0]
-    for at in range(0, length, lane_count(trace)):
-        store(gradient, at, load(gradient, at) - credit * load(trace, at))
-        store(trace, at, share * load(trace, at))
-    return first

@@ -37,16 +37,16 @@ def take_step(
     parameters: Pointer,
     gradient: Pointer,
     moments: Pointer,
-    warmth: Pointer,
+    corrections: Pointer,
     n_rows: int,
 ) -> None:
     """Step down the mean of the summed `gradient`, and clear it.
 
-    `warmth` holds Adam's two bias corrections, 1 - beta^t.
+    `corrections` holds Adam's two bias corrections, 1 - beta^t.
     """
-    warmth[0] = _BETA_1 * warmth[0] + (1 - _BETA_1)
-    warmth[1] = _BETA_2 * warmth[1] + (1 - _BETA_2)
-    adam_rate = optimizer.learning_rate * math.sqrt(warmth[1]) / warmth[0]
+    corrections[0] = _BETA_1 * corrections[0] + (1 - _BETA_1)
+    corrections[1] = _BETA_2 * corrections[1] + (1 - _BETA_2)
+    adam_rate = optimizer.learning_rate * math.sqrt(corrections[1]) / corrections[0]
     squares = advance(moments, optimizer.n_parameters)
     for at in range(0, optimizer.n_parameters, lane_count(parameters)):
         w = load(parameters, at)

@@ -1,7 +1,8 @@
 """Learning rules: each turns a block's outputs into the gradient of its energy by those outputs.
 
 A rule is one kernel, one branch of `apply_rule` and a constructor. The kernel returns the
-energy summed over the block, and the sum of one figure worth watching.
+energy summed over the block, and the sum of a statistic to report. The policy, which
+samples and keeps a trace, has a file of its own.
 """
 
 import math
@@ -12,13 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly._engine.compiling import jitable
-from skly._engine.draws import normal
 from skly._engine.layout import RADIUS
 from skly._engine.matrices import Matrix, Pointer
 
-SQUARED_ERROR, PINBALL, WINDOW_RADIUS, SHARED_RADIUS, GRADIENT_ASCENT = range(5)
-
-_LEAST_VARIANCE = 1e-30  # so that a perfect fit never divides by zero
+SQUARED_ERROR, PINBALL, WINDOW_RADIUS, SHARED_RADIUS = range(4)
 
 
 class Rule(NamedTuple):
@@ -26,8 +24,6 @@ class Rule(NamedTuple):
     outputs_per_target: int
     """A target's outputs lie side by side."""
     settings: NDArray[np.float64]
-    trace_decay: float = 0.0
-    """Above 0, the loop carries an eligibility trace from block to block."""
 
 
 class Block(NamedTuple):
@@ -38,7 +34,6 @@ class Block(NamedTuple):
     weights: Matrix
     deltas: Matrix
     """The rule's result: dE/d(output)."""
-    eligibilities: Matrix
     state: Pointer
     """Two float64 per output, zero at first, that the rule keeps between blocks."""
     stream: Pointer
@@ -54,20 +49,8 @@ def pinball(quantiles: Sequence[float]) -> Rule:
 
 
 def lyapunov(nu: float, k: float, shared: bool) -> Rule:
-    """Watches the radius. A shared one is the network's `parameters[RADIUS]`."""
+    """Reports the radius. A shared one is the network's `parameters[RADIUS]`."""
     return Rule(SHARED_RADIUS if shared else WINDOW_RADIUS, 1, np.array([nu, k], dtype=np.float64))
-
-
-def gradient_ascent(
-    beta: float, gamma: float, baseline: float, sigma_floor: float, memory: float
-) -> Rule:
-    """Watches the reward. A target's outputs are mu and s, with sigma² = s² + floor².
-
-    The floor is `sigma_floor` times the running root mean squared error of mu. A running mean is
-    a plain one over the first `memory` rows, and then forgets at that pace.
-    """
-    settings = np.array([beta, gamma, baseline, sigma_floor, memory], dtype=np.float64)
-    return Rule(GRADIENT_ASCENT, 2, settings, float(gamma))
 
 
 @jitable
@@ -78,8 +61,6 @@ def apply_rule(
         return _squared_error(block)
     if code == PINBALL:
         return _pinball(block, settings)
-    if code == GRADIENT_ASCENT:
-        return _gradient_ascent(block, settings)
     return _lyapunov(block, settings, code == SHARED_RADIUS, parameters, gradient)
 
 
@@ -158,43 +139,3 @@ def _solve_radius(block: Block, i: int, allowance: float, radius: float) -> floa
             break
         radius += (excess - allowance) / outside
     return radius
-
-
-@jitable
-def _gradient_ascent(block: Block, settings: Pointer) -> tuple[float, float]:
-    """delta_t = -G_t e_t, with G_t = sum_{s >= t} gamma^(s - t) (r_s - b). Leaves G in `weights`.
-
-    The energy that it reports is the squared error of mu, halved.
-    """
-    beta, gamma, baseline = settings[0], settings[1], settings[2]
-    floor_share, memory = settings[3] * settings[3], settings[4]
-    energy = rewards = 0.0
-    for j in range(block.targets.columns):
-        mse, mu_mse, seen = block.state[3 * j], block.state[3 * j + 1], block.state[3 * j + 2]
-        for i in range(block.targets.rows):
-            mu, s, weight = (
-                block.outputs[i, 2 * j],
-                block.outputs[i, 2 * j + 1],
-                block.weights[i, j],
-            )
-            error, z, pace = mu - block.targets[i, j], normal(block.stream), 0.0
-            if weight > 0:
-                seen = min(seen + 1, memory)
-                pace = 1 / seen
-            mu_mse += (error * error - mu_mse) * pace
-            sigma = math.sqrt(s * s + floor_share * mu_mse + _LEAST_VARIANCE)
-            squared_miss = (error + sigma * z) * (error + sigma * z)
-            mse += (squared_miss - mse) * pace
-            reward = 2.0 * (squared_miss <= beta * mse) - 1
-            block.eligibilities[i, 2 * j] = (weight > 0) * z / sigma
-            block.eligibilities[i, 2 * j + 1] = (weight > 0) * (z * z - 1) / sigma * s / sigma
-            block.weights[i, j] = weight * (reward - baseline)
-            energy += weight * error * error
-            rewards += reward
-        block.state[3 * j], block.state[3 * j + 1], block.state[3 * j + 2] = mse, mu_mse, seen
-        gain = 0.0
-        for i in range(block.targets.rows - 1, -1, -1):
-            block.weights[i, j] = gain = block.weights[i, j] + gamma * gain
-            block.deltas[i, 2 * j] = -gain * block.eligibilities[i, 2 * j]
-            block.deltas[i, 2 * j + 1] = -gain * block.eligibilities[i, 2 * j + 1]
-    return energy / 2, rewards / block.targets.columns

@@ -12,11 +12,11 @@ CAUTIOUS_RATE = 0.01  # a rate just short of divergence still kills units and le
 
 
 @dataclass
-class Pace:
+class RateSchedule:
     """The learning rate as a multiple of its initial value, and what decides the next one."""
 
     factor: float = 1.0
-    most: float = 1e9
+    max_factor: float = 1e9
     """Doubling stops here, short of any rate that has diverged."""
     falls: int = 0
     energy: float = math.inf
@@ -38,15 +38,15 @@ class Pace:
         return True
 
     def short_of(self, failed_rate: float, initial_rate: float) -> Self:
-        """A pace that stays well below a rate at which training diverged."""
-        factor, most = self.factor, failed_rate / 4 / initial_rate
-        if factor > most:
+        """A schedule that stays well below a rate at which training diverged."""
+        factor, max_factor = self.factor, failed_rate / 4 / initial_rate
+        if factor > max_factor:
             factor = min(failed_rate / 10, CAUTIOUS_RATE) / initial_rate
-        return replace(self, factor=factor, most=most)
+        return replace(self, factor=factor, max_factor=max_factor)
 
     def _double_or_halve(self, fell: bool) -> None:
         self.falls = self.falls + 1 if fell else 0
         if not fell:
             self.factor /= 2
         elif self.falls == _FALLS_BEFORE_DOUBLING:
-            self.factor, self.falls = min(2 * self.factor, self.most), 0
+            self.factor, self.falls = min(2 * self.factor, self.max_factor), 0

@@ -1,5 +1,6 @@
 """Passes over training rows, for callers in Python."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 
 from skly._engine.draws import new_stream, shuffle
 from skly._engine.layout import RADIUS, WIDTH
-from skly._engine.loop import Buffers, Memory, Schedule, run_rows
+from skly._engine.loop import Buffers, Memory, Span, run_rows
 from skly._engine.matrices import aligned_zeros
 from skly._engine.network import Network
 from skly._engine.optimizers import SGD, SOLVERS, Optimizer
+from skly._engine.policy import Guesses, Policy
 from skly._engine.rules import Rule
 from skly._engine.samples import Samples
 
@@ -26,7 +28,7 @@ class Means(NamedTuple):
 
     energy: float
     """Weighted, summed over a row's targets, and without the L2 penalty."""
-    watched: float
+    statistic: float
     """The radius or the reward."""
 
 
@@ -46,17 +48,24 @@ class Trainer:
     """
 
     network: Network
-    rule: Rule
+    rule: Rule | Policy
     memory: Memory
     solver: str = "adam"
     learning_rate: float = 1e-3
     momentum: float = 0.0
     alpha: float = 0.0
     batch_size: int = 128
+    reward: Callable[[NDArray[np.int64], NDArray[np.float64]], NDArray[Any]] | None = None
+    """For a policy without `beta`: the rewards of some rows' guesses, (row, target, guess)."""
 
     def __post_init__(self) -> None:
         self._layout = layout = self.network.layout
         capacity = _SMALL_BLOCK if layout.n_parameters <= _SMALL_NETWORK else _LARGE_BLOCK
+        self._guesses = None
+        if isinstance(self.rule, Policy):
+            capacity = _LARGE_BLOCK  # each block may cost a call of the reward
+            shape = capacity, self.network.sizes[-1] // 2, self.rule.n_guesses
+            self._guesses = Guesses.allocate(*shape)
         self._space = self.network.workspace(capacity)
         self._rows_per_call = self.network.rows_per_call // 4 + 1
         per_output = capacity * self.network.sizes[-1]
@@ -69,7 +78,6 @@ class Trainer:
             spare_weights=room(int((hidden[:-1] * hidden[1:]).max(initial=0))),
             targets=room(per_output),
             weights=room(per_output),
-            eligibilities=room(per_output),
         )
 
     def train(self, samples: Samples, rows: NDArray[np.int64] | None = None) -> Means:
@@ -81,9 +89,9 @@ class Trainer:
         shuffle(rows, self.memory.stream)
 
     def evaluate(self, samples: Samples, rows: NDArray[np.int64] | None = None) -> Means:
-        """One pass that changes nothing."""
-        moments, warmth, trace, state, stream = self.memory
-        memory = Memory(moments, warmth, trace, state.copy(), stream.copy())
+        """One pass that changes nothing. A policy makes the same draws each time."""
+        moments, corrections, trace, state, _ = self.memory
+        memory = Memory(moments, corrections, trace, state.copy(), new_stream(0))
         means = self._run(samples, rows, None, self._optimizer(SGD, 0, 0), memory, learn=False)
         self._buffers.gradient[RADIUS] = 0
         return means
@@ -119,13 +127,23 @@ class Trainer:
         batch_size = int(batch_size or n_rows)
         if batch_size < 8:  # the optimiser's step then outweighs the rows' own work
             step = step // 8 + 1
-        fixed = self._space, self.network.parameters, self.rule, optimizer, memory, self._buffers
-        energy = watched = 0.0
+        rule = (self.rule, None) if self._guesses is None else (None, self.rule)
+        fixed = self._space, self.network.parameters, *rule, self._guesses, optimizer, memory
+        energy = statistic = 0.0
         for start in range(0, n_rows, step):
-            schedule = Schedule(rows, start, min(start + step, n_rows), batch_size, learn)
-            sums = run_rows(*fixed, samples, schedule)
-            energy, watched = energy + sums[0], watched + sums[1]
-        return Means(energy / n_rows, watched / n_rows)
+            at, stop, waiting = start, min(start + step, n_rows), 0
+            while at < stop:
+                span = Span(rows, at, stop, batch_size, learn, waiting > 0)
+                *sums, at, waiting = run_rows(*fixed, self._buffers, samples, span)
+                energy, statistic = energy + sums[0], statistic + sums[1]
+                if waiting:
+                    self._ask_rewards(rows[at : at + waiting])
+        return Means(energy / n_rows, statistic / n_rows)
+
+    def _ask_rewards(self, rows: NDArray[np.int64]) -> None:
+        if self.reward is None or self._guesses is None:
+            raise ValueError("A policy without beta needs a reward.")
+        self._guesses.rewards[: len(rows)] = self.reward(rows, self._guesses.values[: len(rows)])
 
     def _check(self, samples: Samples) -> None:
         """Kernels check no bounds."""

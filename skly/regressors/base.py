@@ -1,9 +1,9 @@
 """What the four networks share: the way from `fit` to the engine."""
 
 import math
-import operator
 import warnings
-from typing import Any, Self
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -13,12 +13,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from skly._engine import Network, Rule, Samples, Trainer, new_memory
+from skly._engine import Network, Policy, Rule, Samples, Trainer, new_memory
 from skly._engine.columns import Floats
-from skly._engine.epochs import Progress, Routine, train_epochs
+from skly._engine.epochs import EpochOptions, TrainingState, train_epochs
 from skly._engine.lbfgs import train_lbfgs
 from skly._engine.monitor import Curves, Stopping
-from skly._engine.steps import Pace
+from skly._engine.steps import RateSchedule
 from skly._validation import check_features
 from skly.regressors import checks
 from skly.regressors.linear import LinearBase
@@ -30,6 +30,19 @@ _INVERSES: dict[str, Any] = {
     "tanh": np.arctanh,
     "logistic": lambda share: np.log(share / (1 - share)),
 }
+
+
+class Job(NamedTuple):
+    """What one call of `fit` or `partial_fit` trains on, and for how long."""
+
+    X: NDArray[Any]
+    y: Floats
+    weights: Floats
+    """With a mean of 1."""
+    samples: Samples
+    """The same rows in the network's units."""
+    stopping: Stopping
+    penalty: float
 
 
 class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -67,7 +80,7 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
             rows = X[first : first + step]
             if not rows.flags.c_contiguous:  # a frame's columns transpose faster once together
                 rows = rows.copy(order="K")
-            inputs = self.units_.inputs.apply(rows, self.network_.dtype, self.units_.reach)
+            inputs = self.units_.to_inputs(rows, self.network_.dtype)
             outputs = self.network_.predict(inputs)[:, ::per_target]
             forecasts[first : first + step] = self.units_.to_forecasts(rows, outputs)
         return forecasts[:, 0] if self._flat_target else forecasts
@@ -95,10 +108,13 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
     @property
     def validation_loss_curve_(self) -> list[float]:
         """The same on the last rows, for each epoch that held them out."""
-        return self.curves_.held_energy
+        return self.curves_.validation_energy
 
-    def _rule(self) -> Rule:
+    def _rule(self) -> Rule | Policy:
         raise NotImplementedError
+
+    def _check_parameters(self) -> None:
+        checks.check_parameters(self, self._allowed)
 
     def _hidden_sizes(self) -> tuple[int, ...]:
         return checks.as_tuple(self.hidden_layer_sizes)
@@ -110,6 +126,14 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
 
     def _best_constant(self, targets: NDArray[Any], weights: Floats) -> NDArray[Any]:
         return np.asarray(weights @ targets / len(targets))
+
+    def _is_standard(self) -> bool:
+        """Whether the targets are scaled by their spread."""
+        return self.scaling == "standard" and self.output_activation == "identity"
+
+    def _fit_units(self, X: NDArray[Any], y: Floats, weights: Floats) -> Units:
+        bounded = self.output_activation != "identity"
+        return Units.fit(X, y, weights, self.scaling, self.linear_base, bounded)
 
     def _prepare(self, inputs: NDArray[Any], targets: NDArray[Any], rng: Generator) -> None:
         """A model's own work on the new `network_`, before training."""
@@ -124,39 +148,44 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
         return self
 
     def _train(self, X: Any, y: Any, sample_weight: Any, resume: bool, one_epoch: bool) -> None:
-        checks.check_parameters(self, self._allowed)
+        self._check_parameters()
         X, y = checks.check_pairs(self, X, y, reset=not resume)
-        Y, weights = y.reshape(len(y), -1), checks.check_weights(sample_weight, len(y))
+        weights = checks.check_weights(sample_weight, len(y))
         if not weights.all():
-            X, Y, weights = X[weights > 0], Y[weights > 0], weights[weights > 0]
+            X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+        Y = y.reshape(len(y), -1)
         penalty, weights = self.alpha / weights.mean(), weights / weights.mean()
         stopping = Stopping(max_iter=1) if one_epoch else self._stopping(len(X), resume)
-        self.network_: Network = self._network(X, Y, resume)
         if not resume:
-            bounded = self.output_activation != "identity"
-            self.units_ = Units.fit(X, Y, weights, self.scaling, self.linear_base, bounded)
             self.n_outputs_, self._flat_target = Y.shape[1], y.ndim == 1
-        inputs = self.units_.inputs.apply(X, self.network_.dtype)
-        targets = self.units_.to_targets(X, Y, self.network_.dtype)
-        if self.base_ is not None and self._hidden_sizes():
-            self.units_ = self.units_.reaching(inputs)
+        self.network_: Network = self._network(X, Y, resume)
+        dtype = self.network_.dtype
+        if resume:
+            inputs = self.units_.inputs.apply(X, dtype)
+            self.units_: Units = self.units_.widened_to(inputs)
+        else:
+            self.units_ = self._fit_units(X, y, weights)
+            inputs = self.units_.to_inputs(X, dtype)
+            if self.linear_base and self._hidden_sizes():
+                self.units_ = self.units_.limited_to(inputs)
+        targets = self.units_.to_targets(X, Y, dtype)
         if not resume:
-            seen = slice(len(X) - stopping.n_held)
+            seen = slice(len(X) - stopping.n_validation)
             self._initialize(inputs[seen], targets[seen], weights[seen])
-        samples = Samples.of(inputs, targets, weights[:, None], self.network_.dtype)
-        curves = self._optimize(self._rule(), samples, stopping, penalty)
-        self.curves_: Curves = Curves(*map(operator.add, self.curves_, curves))
+        samples = Samples.of(inputs, targets, weights[:, None], dtype)
+        curves = self._optimize(Job(X, y, weights, samples, stopping, penalty))
+        self.curves_: Curves = self.curves_.followed_by(curves)
         self.n_iter_ = len(curves.energy)
 
     def _stopping(self, n_rows: int, resume: bool) -> Stopping:
-        n_held = math.ceil(self.validation_fraction * n_rows) if self.early_stopping else 0
-        n_held, least_gain = min(n_held, n_rows - 1), None
+        n_validation = math.ceil(self.validation_fraction * n_rows) if self.early_stopping else 0
+        n_validation, min_gain = min(n_validation, n_rows - 1), None
         if resume:
-            least_gain = 0.0
+            min_gain = 0.0
         elif self.linear_base:  # a network must beat its base by more than the luck of few rows
-            least_gain = 1 / math.sqrt(max(n_held, 4))
+            min_gain = 1 / math.sqrt(max(n_validation, 4))
         limits = self.max_iter, self.tol, self.n_iter_no_change
-        return Stopping(*limits, n_held, self.error_margin, least_gain)
+        return Stopping(*limits, n_validation, self.error_margin, min_gain)
 
     def _network(self, X: NDArray[Any], Y: Floats, resume: bool) -> Network:
         """A network of zeros, or a copy of the fitted one."""
@@ -175,43 +204,63 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
     def _initialize(self, inputs: NDArray[Any], targets: NDArray[Any], weights: Floats) -> None:
         network, rng = self.network_, _generator(self.random_state)
         # From a zero output layer, the model begins as its base, or as a constant target.
-        quiet = self.linear_base or not np.ptp(targets)
-        network.randomize(rng, zero_output=quiet)
-        if quiet:
+        starts_constant = self.linear_base or not np.ptp(targets)
+        network.randomize(rng, zero_output=starts_constant)
+        if starts_constant:
             level = self._before_activation(self._best_constant(targets, weights / weights.mean()))
             network.intercepts[-1][:: network.sizes[-1] // self.n_outputs_] = level
         self._prepare(inputs, targets, rng)
-        self.progress_ = Progress(new_memory(network, int(rng.integers(2**63))), Pace())
+        self.state_ = TrainingState(new_memory(network, int(rng.integers(2**63))), RateSchedule())
         self.curves_ = Curves([], [], [])
 
     def _before_activation(self, outputs: Any) -> Any:
         inverse = _INVERSES.get(self.output_activation)
         return outputs if inverse is None else inverse(np.clip(outputs, 1e-7, 1 - 1e-7))
 
-    def _optimize(self, rule: Rule, samples: Samples, stopping: Stopping, penalty: float) -> Curves:
-        trainer = Trainer(
+    def _optimize(self, job: Job) -> Curves:
+        return self._run(self._trainer(self._rule(), job), job)
+
+    def _trainer(self, rule: Rule | Policy, job: Job) -> Trainer:
+        return Trainer(
             self.network_,
             rule,
-            self.progress_.memory,
+            self.state_.memory,
             solver=self.solver,
             learning_rate=self.learning_rate_init,
             momentum=self.momentum,
-            alpha=penalty,
-            batch_size=self._batch_size(samples.n_rows),
+            alpha=job.penalty,
+            batch_size=self._batch_size(job.samples.n_rows),
         )
+
+    def _run(self, trainer: Trainer, job: Job) -> Curves:
         if self.solver == "lbfgs":
-            return train_lbfgs(trainer, samples, stopping, self.verbose)
-        routine = Routine(self.learning_rate, self.shuffle, self.verbose)
-        outcome = train_epochs(trainer, samples, stopping, routine, self.progress_)
-        self.progress_ = outcome.progress
+            return train_lbfgs(trainer, job.samples, job.stopping, self.verbose)
+        options = EpochOptions(self.learning_rate, self.shuffle, self.verbose)
+        outcome = train_epochs(trainer, job.samples, job.stopping, options, self.state_)
+        self.state_ = outcome.state
         if outcome.lowered_rate is not None:
             warnings.warn(
                 f"Training diverged with learning_rate_init={self.learning_rate_init:g}, so it "
                 f"began again at a learning rate of {outcome.lowered_rate:g}.",
                 ConvergenceWarning,
-                stacklevel=5,
+                stacklevel=6,
             )
         return outcome.curves
+
+    def _run_stage(self, trainer: Trainer, job: Job) -> Curves:
+        """Like `_run`, with a rule whose energies cannot be compared with the earlier ones."""
+        schedule = replace(self.state_.schedule, energy=math.inf)
+        self.state_ = TrainingState(self.state_.memory, schedule)
+        return self._run(trainer, job)
+
+    def _outputs(self, job: Job, rows: NDArray[np.int64]) -> NDArray[Any]:
+        """The network's forecasts for some rows, in its own units."""
+        outputs = self.network_.predict(job.samples.inputs.matrix[rows])
+        return outputs[:, :: outputs.shape[1] // self.n_outputs_]
+
+    def _errors(self, job: Job, rows: NDArray[np.int64]) -> Floats:
+        errors: Floats = self._outputs(job, rows) - job.samples.targets.matrix[rows].astype(float)
+        return errors
 
 
 def _generator(random_state: Any) -> Generator:

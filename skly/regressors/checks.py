@@ -51,6 +51,7 @@ GENERATOR = Allowed(
     "a NumPy generator or None",
     lambda x: isinstance(x, np.random.RandomState | np.random.Generator | None),
 )
+FUNCTION = Allowed("a function", callable)
 INFINITY = Allowed("inf", lambda x: isinstance(x, Real) and x == math.inf)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from skly._engine.columns import Floats, Scale, Summary, summarize
+from skly._rounding import is_one_value
+from skly.regressors.extrapolation import column_limits, contributes, correlates
 from skly.regressors.linear import LinearBase, fit_base
 
 SCALINGS = ("standard", "minmax", None)
@@ -19,38 +21,73 @@ class Units:
     inputs: Scale
     targets: Scale
     base: LinearBase | None
-    reach: NDArray[Any] | None = None
-    """The least and the greatest of each scaled input so far, if the network is held to them."""
+    input_limits: NDArray[Any] | None = None
+    """The least and the greatest of each scaled input that the network is given."""
 
     @classmethod
     def fit(
         cls,
         X: NDArray[Any],
-        Y: Floats,
+        y: Floats,
         weights: Floats,
         scaling: str | None,
         linear_base: bool,
         bounded_outputs: bool,
     ) -> Self:
-        features, targets, base = _summarize(X, weights, "X"), _summarize(Y, weights, "y"), None
+        Y = y.reshape(len(y), -1)
+        features = _without_rounding(_summarize(X, weights, "X"), X.dtype)
+        targets = residuals = _summarize(Y, weights, "y")
+        has_effect, base = correlates(X, Y), None
         if linear_base:
-            base = fit_base(X, scale_for(features, "standard"), Y, targets.mean, weights)
-            targets = summarize(Y - base.predict(X), weights)
-        target_scaling = "minmax" if scaling and bounded_outputs else scaling
-        return cls(scale_for(features, scaling), scale_for(targets, target_scaling), base)
+            standard, varies = scale_for(features, "standard"), features.high > features.low
+            base = fit_base(X, standard, varies, Y, targets.mean, weights)
+            residuals = summarize(Y - base.predict_columns(X), weights)
+            has_effect |= contributes(base.coef, features, residuals, len(X))
+        inputs, limits = scale_for(features, scaling), column_limits(features, targets, has_effect)
+        return cls(
+            inputs,
+            scale_for(residuals, "minmax" if scaling and bounded_outputs else scaling),
+            base and base._replace(limits=limits, flat_target=y.ndim == 1),
+            None if limits is None else (limits - inputs.offset) / inputs.unit,
+        )
 
-    def reaching(self, inputs: NDArray[Any]) -> Self:
-        """Widen `reach` to take in these scaled rows."""
-        seen = inputs if self.reach is None else np.vstack([inputs, self.reach])
-        summary = summarize(seen, np.ones(len(seen)))
-        return replace(self, reach=np.array([summary.low, summary.high], inputs.dtype))
+    def limited_to(self, inputs: NDArray[Any]) -> Self:
+        """Hold the network's inputs to the range of these scaled rows."""
+        return replace(self, input_limits=_range_of(inputs))
+
+    def widened_to(self, inputs: NDArray[Any]) -> Self:
+        """Widen the limits to take in these scaled rows."""
+        if self.input_limits is None:
+            return self
+        both = np.vstack([self.input_limits, _range_of(inputs)])
+        return replace(self, input_limits=np.array([both.min(axis=0), both.max(axis=0)]))
+
+    def to_inputs(self, X: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+        return self.inputs.apply(X, dtype, self.input_limits)
 
     def to_targets(self, X: NDArray[Any], Y: Floats, dtype: DTypeLike) -> NDArray[Any]:
-        return self.targets.apply(Y if self.base is None else Y - self.base.predict(X), dtype)
+        residuals = Y if self.base is None else Y - self.base.predict_columns(X)
+        return self.targets.apply(residuals, dtype)
+
+    def to_origins(self, X: NDArray[Any]) -> Floats:
+        """The forecasts of a network whose outputs are zero."""
+        return self.to_forecasts(X, np.zeros((len(X), 1)))
 
     def to_forecasts(self, X: NDArray[Any], outputs: NDArray[Any]) -> Floats:
         forecasts: Floats = outputs * self.targets.unit + self.targets.offset
-        return forecasts if self.base is None else forecasts + self.base.predict(X)
+        return forecasts if self.base is None else forecasts + self.base.predict_columns(X)
+
+
+def _range_of(rows: NDArray[Any]) -> Floats:
+    summary = summarize(rows, np.ones(len(rows)))
+    return np.array([summary.low, summary.high])
+
+
+def _without_rounding(summary: Summary, dtype: DTypeLike) -> Summary:
+    """A column that is constant up to rounding becomes exactly its mean."""
+    is_constant = is_one_value(summary.low, summary.high, dtype)
+    low, high = np.where(is_constant, summary.mean, [summary.low, summary.high])
+    return Summary(low, high, summary.mean, np.where(is_constant, 0.0, summary.deviation))
 
 
 def _summarize(rows: NDArray[Any], weights: Floats, name: str) -> Summary:

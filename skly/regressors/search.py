@@ -28,7 +28,8 @@ def search_space(estimator: Any, prefix: str = "") -> dict[str, Any]:
     """Distributions of a network's settings, for `RandomizedSearchCV`.
 
     For the deep belief networks they are those of Hirata et al.: 0 to 3 RBMs, 2 to 20 units
-    in a layer, rates and `gamma` from 1e-5 to 0.1, and `beta` from 0.5 to 2.
+    in a layer, rates and `gamma` from 1e-5 to 0.1, and `beta` from 0.5 to 2. A setting that
+    has no effect beside the estimator's others, such as `beta` beside `reward`, is left out.
 
     Parameters
     ----------
@@ -52,9 +53,23 @@ def search_space(estimator: Any, prefix: str = "") -> dict[str, Any]:
             f"search_space knows skly's own networks, not {estimator!r}. Pass one, such as "
             'DBNSGARegressor(), and for a pipeline its step with prefix="<step>__".'
         )
-    names = estimator.get_params()
-    space = _belief_space() if "rbm_layer_sizes" in names else _perceptron_space()
-    return {prefix + name: values for name, values in space.items() if name in names}
+    settings = estimator.get_params()
+    space = _belief_space() if "rbm_layer_sizes" in settings else _perceptron_space()
+    if settings.get("radius") == "shared":
+        space["nu"] = loguniform(1e-4, 0.1)
+    return {
+        prefix + name: values
+        for name, values in space.items()
+        if name in settings and _has_effect(name, settings)
+    }
+
+
+def _has_effect(name: str, settings: dict[str, Any]) -> bool:
+    if name in ("beta", "gamma"):
+        return settings["tolerance"] is None and settings["reward"] is None
+    if name == "learning_rate_init":
+        return bool(settings["solver"] != "lbfgs")
+    return name != "rbm_learning_rate" or settings["rbm_max_iter"] > 0
 
 
 def _perceptron_space() -> dict[str, Any]:

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import minimize_scalar
+from scipy.stats import norm
 
-from skly._engine import RADIUS, Network, Samples, Trainer, draws, new_memory, rules
+from skly._engine import RADIUS, Network, Policy, Samples, Trainer, draws, new_memory, rules
 
 NU, K, QUANTILES = 0.6, 1.5, np.array([0.1, 0.5, 0.8])
-BETA, BASELINE, FLOOR, MEMORY = 1.1, 0.2, 0.3, 10
+BETA, BASELINE, FLOOR, MEMORY = 1.1, 0.2, 0.3, 10.0
 
 
 def squared_energy(outputs, Y, radius):
@@ -107,12 +108,16 @@ def test_the_shared_radius_stays_at_or_above_zero():
 
 
 @numba.njit
-def normal_draws(stream, count):
-    return np.array([draws.normal(stream) for _ in range(count)])
+def normal_draws(stream, count, per_call):
+    z = np.empty((count, per_call))
+    for row in z:
+        draws.stratified_normals(stream, row, per_call)
+    return z
 
 
-def test_draws_are_standard_normal():
-    z = normal_draws(draws.new_stream(0), 100_000)
+@pytest.mark.parametrize("per_call", [1, 2, 3, 8])
+def test_draws_are_standard_normal(per_call):
+    z = normal_draws(draws.new_stream(0), 100_000, per_call)[:, -1]
     assert_allclose([z.mean(), z.std(), (z[1:] * z[:-1]).mean()], [0, 1, 0], atol=0.01)
     assert (z > 1.96).mean() == pytest.approx(0.025, abs=0.002)
 
@@ -122,7 +127,7 @@ def transcribed_ascent(network, X, y, gamma, rate, batch_size):
     weights = [array.copy() for array in network.coefs + network.intercepts]
     trace, change = [0 * w for w in weights], [0 * w for w in weights]
     mse = mu_mse = 0.0
-    for t, z in enumerate(normal_draws(draws.new_stream(7), len(X))):
+    for t, z in enumerate(normal_draws(draws.new_stream(7), len(X), 1)[:, 0]):
         W1, W2, b1, b2 = weights
         hidden = np.tanh(X[t] @ W1 + b1)
         mu, s = hidden @ W2 + b2
@@ -145,7 +150,9 @@ def transcribed_ascent(network, X, y, gamma, rate, batch_size):
 @pytest.mark.parametrize("gamma", [0, 0.08, 0.9])
 @pytest.mark.parametrize("batch_size", [1, 5, 50])
 def test_gradient_ascent_is_the_papers_recursion(gamma, batch_size):
-    rule = rules.gradient_ascent(BETA, gamma, BASELINE, FLOOR, MEMORY)
+    rule = Policy(
+        floor_share=FLOOR, beta=BETA, gamma=float(gamma), baseline=BASELINE, window=MEMORY
+    )
     options = {"solver": "sgd", "learning_rate": 0.003, "batch_size": batch_size}
     trainer, X, Y = problem(rule, 1, n_rows=150, **options)
     network = trainer.network
@@ -158,7 +165,9 @@ def test_gradient_ascent_is_the_papers_recursion(gamma, batch_size):
         assert_allclose(ours, theirs, atol=1e-8)
 
 
-@pytest.mark.parametrize("rule", [ENERGIES["shared"][0], rules.gradient_ascent(1, 0.5, 0, 0.1, 9)])
+@pytest.mark.parametrize(
+    "rule", [ENERGIES["shared"][0], Policy(4, floor_share=0.1, beta=1.0, gamma=0.5)]
+)
 def test_evaluating_changes_nothing(rule):
     (plain, X, Y), (watched, *_) = problem(rule, 1), problem(rule, 1)
     for _ in range(2):
@@ -166,3 +175,23 @@ def test_evaluating_changes_nothing(rule):
         watched.train(samples(X, Y))
         plain.train(samples(X, Y))
     assert_array_equal(watched.network.parameters, plain.network.parameters)
+
+
+@pytest.mark.parametrize("n_targets", [1, 3])
+def test_a_callers_reward_gives_the_gradient_of_its_expectation(n_targets):
+    policy = Policy(n_guesses=4000, least_sigma=0.4)
+    trainer, X, Y = problem(policy, n_targets, n_rows=150)  # more than one block
+    trainer.reward = lambda rows, guesses: np.abs(guesses - Y[rows, :, None]) <= 0.5
+    network, rng = trainer.network, np.random.default_rng(2)
+
+    def miss(change):
+        outputs = replace(network, parameters=network.parameters + change).predict(X)
+        guesses = norm(outputs[:, ::2], np.hypot(outputs[:, 1::2], 0.4))
+        return -(guesses.cdf(Y + 0.5) - guesses.cdf(Y - 0.5)).sum(axis=1).mean()
+
+    means, _, gradient = trainer.gradient(samples(X, Y))
+
+    assert means.energy == pytest.approx(miss(0), rel=1e-2)
+    for _ in range(4):
+        change = 1e-5 * rng.normal(size=len(gradient)) * (network.parameters != 0)
+        assert gradient @ change == pytest.approx((miss(change) - miss(-change)) / 2, abs=2e-8)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 from skly import BackpropMLPRegressor, DBNBackpropRegressor, DBNSGARegressor, LyapunovMLPRegressor
-from skly._engine.steps import Pace
+from skly._engine.steps import RateSchedule
 
 ENDLESS = {"early_stopping": False, "tol": 0, "n_iter_no_change": 10**9, "random_state": 0}
 
@@ -26,7 +26,7 @@ def test_only_the_last_rows_are_held_out(network, curved):
     model = network(max_iter=5, linear_base=False, random_state=0)
     first, second = (model.fit(rows, y).curves_ for rows in (X, mixed))
     assert_allclose(first.energy, second.energy)
-    assert second.held_energy[-1] > first.held_energy[-1]
+    assert second.validation_energy[-1] > first.validation_energy[-1]
 
 
 def test_rows_are_shuffled_unless_told_otherwise(curved):
@@ -39,7 +39,7 @@ def test_rows_are_shuffled_unless_told_otherwise(curved):
 def test_beyond_the_training_range_only_the_base_goes_on(curved):
     model = BackpropMLPRegressor(max_iter=30, random_state=0).fit(*curved)
     far = np.array([[5.0] * 3, [500.0] * 3])
-    near_part, far_part = model.predict(far) - model.base_.predict(far)[:, 0]
+    near_part, far_part = model.predict(far) - model.base_.predict(far)
     assert abs(near_part) > 0.1
     assert far_part == pytest.approx(near_part)
 
@@ -55,7 +55,7 @@ def test_early_stopping_restores_the_best_epoch(curved):
 def test_a_network_that_learns_only_noise_leaves_the_base_alone(network):
     X = np.random.default_rng(0).normal(size=(300, 6))
     model = network(random_state=0).fit(X[:, 1:], X[:, 0])
-    assert_allclose(model.predict(X[:, 1:]), model.base_.predict(X[:, 1:])[:, 0], atol=0.05)
+    assert_allclose(model.predict(X[:, 1:]), model.base_.predict(X[:, 1:]), atol=0.05)
 
 
 def test_warm_starts_and_partial_fits_continue_one_run(network, curved):
@@ -88,10 +88,10 @@ def test_training_stops_at_the_error_margin(solver, curved):
 
 
 def test_the_step_doubles_after_three_falls_and_halves_after_a_rise():
-    pace, factors = Pace(), []
+    schedule, factors = RateSchedule(), []
     for energy in [9, 8, 7, 6, 7, 5, 4, 3]:
-        pace.after_epoch("doubling", energy, 1)
-        factors.append(pace.factor)
+        schedule.after_epoch("doubling", energy, 1)
+        factors.append(schedule.factor)
     assert factors == [1, 1, 2, 2, 1, 1, 1, 2]
 
 
@@ -107,9 +107,9 @@ def test_doubling_escapes_a_step_that_is_far_too_small(curved):
 
 def test_invscaling_and_adaptive_lower_the_rate(curved):
     model = BackpropMLPRegressor(learning_rate="invscaling", max_iter=3, **ENDLESS).fit(*curved)
-    assert model.progress_.pace.factor == pytest.approx(1201**-0.5)
+    assert model.state_.schedule.factor == pytest.approx(1201**-0.5)
     model = BackpropMLPRegressor(learning_rate="adaptive", tol=0.9, n_iter_no_change=1).fit(*curved)
-    assert model.progress_.pace.factor == pytest.approx(5.0**-5)
+    assert model.state_.schedule.factor == pytest.approx(5.0**-5)
 
 
 @pytest.mark.parametrize("early_stopping", [True, False])
