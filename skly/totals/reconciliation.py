@@ -1,0 +1,88 @@
+"""Moving the series' means towards what the model forecasts for the sums of their groups.
+
+From the finest level to the grand total, each group's series share out a part of the gap between
+their sum and the group's own forecast. In a tree this is weighted least squares reconciliation
+(Hyndman, Lee and Wang, 2016), in one pass. Only the series move, so any total is a plain sum.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from skly.data.arrays import Floats
+from skly.models.histories import known_mean, ratio
+from skly.totals.hierarchy import Level
+
+_PRIOR_SD = 0.2  # of the part of the gap that is right to close
+_INDEPENDENT_GROUPS = 10  # Groups share their shocks, so any number say as much as these.
+_LARGEST_MOVE = 2.0  # spreads, for one level
+
+
+class Trust(NamedTuple):
+    """What past origins say of a level's own forecasts."""
+
+    best: float = 0.0
+    """The part of the gap that would have been best to close."""
+    belief: float = 0.0
+    """Its weight against the prior, from 0 to 1."""
+
+
+class Means(NamedTuple):
+    """Of series that end together, a row each. A column is one time, and NaN if not forecast."""
+
+    values: Floats
+    spreads: Floats
+    sizes: Floats
+    low: Floats
+    high: Floats
+
+    def gaps(self, level: Level, direct: Floats) -> Floats:
+        """The groups' own forecasts less their series' sums; 0 where they cannot be compared."""
+        is_known = ~np.isnan(self.values)
+        sizes = level.sums(self.sizes)[:, None]
+        shares = ratio(level.sums(self.sizes[:, None] * is_known), sizes).round(12)
+        gaps = direct * shares - level.sums(np.nan_to_num(self.values))
+        return np.where((shares >= 0.5) & (level.sums(is_known) > 1), np.nan_to_num(gaps), 0.0)
+
+    def moved(self, level: Level, gaps: Floats, trust: Trust) -> Self:
+        """Uncertain series move most. None leaves its bounds, and none without doubt moves."""
+        rooms = np.minimum(self.values - self.low, self.high - self.values)
+        weights = np.nan_to_num(np.minimum(self.spreads, rooms))
+        sums = level.sums(weights)
+        # A sum of many shows what their noise hides, and a sum of two hardly does.
+        prior = 1 - np.sqrt(level.sums(ratio(weights, sums[level.groups]) ** 2))
+        closed = prior + trust.belief * (trust.best - prior)
+        moves = np.clip(ratio(closed * gaps, sums), -_LARGEST_MOVE, _LARGEST_MOVE)
+        values = np.clip(self.values + weights * moves[level.groups], self.low, self.high)
+        return self._replace(values=values)
+
+
+def reconcile(
+    means: Means, levels: list[Level], direct: list[Floats], trusts: list[Trust]
+) -> Floats:
+    for level, forecasts, trust in zip(levels, direct, trusts, strict=True):
+        means = means.moved(level, means.gaps(level, forecasts), trust)
+    return means.values
+
+
+def learn_trust(
+    means: Means, levels: list[Level], direct: list[Floats], actuals: Floats, trials: float
+) -> list[Trust]:
+    """Reconcile past forecasts, and regress each level's errors on its gaps."""
+    trusts = []
+    for level, forecasts in zip(levels, direct, strict=True):
+        gaps = means.gaps(level, forecasts)
+        errors = level.sums(np.nan_to_num(actuals - means.values)) * (gaps != 0)
+        scales = known_mean(np.abs(errors) + np.abs(errors - gaps))[:, None]
+        trusts.append(_regression(ratio(errors, scales), ratio(gaps, scales), trials))
+        means = means.moved(level, gaps, trusts[-1])
+    return trusts
+
+
+def _regression(errors: Floats, gaps: Floats, trials: float) -> Trust:
+    if not (squares := float((gaps**2).sum())):
+        return Trust()
+    slope, count = float((errors * gaps).sum()) / squares, int(gaps.any(axis=1).sum())
+    trials *= count / (1 + (count - 1) / _INDEPENDENT_GROUPS)
+    variance = float(((errors - slope * gaps) ** 2).sum()) / squares / trials
+    return Trust(float(np.clip(slope, 0, 1)), _PRIOR_SD**2 / (_PRIOR_SD**2 + variance))
