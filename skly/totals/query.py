@@ -42,6 +42,16 @@ class TotalQuery(NamedTuple):
         return int(max(affordable, round(_PATHS_PAST_A_BOUND / tail)))
 
 
+def check_joint(n_series: int, horizon: int) -> None:
+    """Refuse a distribution that is too large to hold."""
+    size = n_series * horizon * (3 + len(PROBABILITIES))
+    if size > MAX_RESULT_NUMBERS:
+        raise ValueError(
+            f"The distribution of {n_series:,} series and {horizon:,} steps would be {size:,} "
+            f"numbers, and the limit is {MAX_RESULT_NUMBERS:,}. Lower horizon=..., or use Dask."
+        )
+
+
 def check_paths(n_paths: int, n_series: int, horizon: int, style: TableStyle) -> None:
     """Refuse a table of paths that is too large to return."""
     size = n_paths * n_series * horizon * (3 + len(style.id_names))
