@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Sequence
+from copy import copy
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
@@ -15,7 +16,7 @@ from skly.data.options import DataOptions
 from skly.data.tables.future import split_future
 from skly.data.tables.reading import is_dask
 from skly.evaluation.backtest import Backtest
-from skly.fitted import sequence
+from skly.fitted import queries, sequence
 from skly.fitted.model import FittedModel
 from skly.fitted.notices import notify_of_history
 from skly.fitted.parameters import check_data_options, check_request, check_settings
@@ -23,9 +24,13 @@ from skly.models.settings import Settings, check_count
 
 if TYPE_CHECKING:
     from skly.fitted.distributed import DaskHistory
+    from skly.totals.distributed import DaskTotals
+    from skly.totals.local import LocalTotals
 
 Level = float | Sequence[float] | None
 _MAX_COUNT = 10**9
+_MAX_PATHS = 10**7
+_NOT_PICKLED = "_mutex", "_totals"
 
 
 class Forecaster(BaseEstimator):
@@ -197,6 +202,129 @@ class Forecaster(BaseEstimator):
             return sequence.predict(history, model, X, ids, request)
         return history.predict(model, X, ids, request)
 
+    def predict_total(
+        self,
+        by: Any = None,
+        over: int | str | None = None,
+        level: Level = (80, 95),
+        X: Any = None,
+        ids: Any = None,
+    ) -> Any:
+        """Forecast sums over series and steps. Each level adds up to the one above.
+
+        Parameters
+        ----------
+        by : str or sequence of str, default=None
+            The id columns to keep: all by default, and ``[]`` for the grand total.
+        over : int or str, default=None
+            A count of steps, or "minute", "hour", "day", "week", "month", "quarter" or "year".
+            None is the whole horizon. A notice names the periods that it covers only in part.
+        level, X, ids
+            As in `predict`.
+
+        Returns
+        -------
+        DataFrame
+            As from `predict`, dated by each total's first step. ``forecast`` is the mean,
+            reconciled with forecasts of the higher levels.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> sales = pd.Series(10.0, pd.date_range("2023-10-01", "2023-12-31"))
+        >>> Forecaster(horizon=60).fit(sales).predict_total(over="month", level=None).round()
+                    forecast
+        2024-01-01     310.0
+        2024-02-01     290.0
+        """
+        request = check_request(self.horizon, level, self.n_jobs)
+        return self._fitted_totals().predict_total(by, over, X, ids, request)
+
+    def simulate(self, n_paths: int = 1000, X: Any = None, ids: Any = None) -> Any:
+        """Draw sample paths, from the distribution that `predict_total` sums.
+
+        A path is one future of all the series. Steps and series depend on each other as the errors
+        from past origins did. A fitted forecaster always draws the same paths.
+
+        Parameters
+        ----------
+        n_paths : int, default=1000
+        X, ids
+            As in `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The ids and times as from `predict`, with ``path``, from 0, and ``value``.
+        """
+        request = check_request(self.horizon, None, self.n_jobs)
+        n_paths = check_count("n_paths", n_paths, _MAX_PATHS)
+        return self._fitted_totals().simulate(n_paths, X, ids, request)
+
+    def predict_quantiles(
+        self, probabilities: Any, X: Any = None, ids: Any = None, horizon: int | None = None
+    ) -> Any:
+        """Forecast any quantiles.
+
+        Parameters
+        ----------
+        probabilities : float or sequence of float
+            Each between 0 and 1.
+        X, ids, horizon
+            As in `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The ids and times as from `predict`, and rising columns such as ``q_0.5``.
+        """
+        request = check_request(self.horizon if horizon is None else horizon, None, self.n_jobs)
+        return queries.predict_quantiles(*self._in_memory(), probabilities, X, ids, request)
+
+    def predict_in_sample(self, n_steps: int | None = None, ids: Any = None) -> Any:
+        """Forecast each step of the history from the steps before it: the fitted values.
+
+        The model has been trained on these steps, so judge it by `backtest` instead.
+
+        Parameters
+        ----------
+        n_steps : int, default=None
+            Only so many last steps of each series.
+        ids
+            As in `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The ids and times as from `history`, with ``actual`` and ``forecast``. That is NaN up
+            to a series' first value.
+        """
+        n_steps = None if n_steps is None else check_count("n_steps", n_steps, _MAX_COUNT)
+        n_jobs = check_request(1, None, self.n_jobs).n_jobs
+        return queries.predict_in_sample(*self._in_memory(), n_steps, ids, n_jobs)
+
+    def future_times(self, ids: Any = None, horizon: int | None = None) -> Any:
+        """The ids and times that `predict` forecasts: the rows that its `X` needs.
+
+        Parameters
+        ----------
+        ids, horizon
+            As in `predict`.
+        """
+        request = check_request(self.horizon if horizon is None else horizon, None, None)
+        return queries.future_times(self._in_memory()[0], ids, request)
+
+    def as_of(self, time: Any) -> Self:
+        """A copy with the same trained model, whose history ends at an earlier time.
+
+        Parameters
+        ----------
+        time : Timestamp, Period or int
+            Later rows are left out, and so are the series that had no value by then.
+        """
+        history, model = self._in_memory()
+        return copy(self)._adopt(queries.until(history, time), model)
+
     def update(self, y: Any = None, X: Any = None) -> Self:
         """Add rows or series to the history, without training again.
 
@@ -224,10 +352,7 @@ class Forecaster(BaseEstimator):
         DataFrame
             The ids and times as from `predict`, and the values under the name of `target_col`.
         """
-        history = self._fitted()[0]
-        if not isinstance(history, History):
-            raise ValueError("The history is in a Dask table. Fit on a part that fits in memory.")
-        return history.to_table()
+        return self._in_memory()[0].to_table()
 
     def backtest(
         self,
@@ -300,7 +425,8 @@ class Forecaster(BaseEstimator):
         write_model(path, self.get_params(deep=False), history, model)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_mutex"}
+        state = super().__getstate__()
+        return {name: value for name, value in state.items() if name not in _NOT_PICKLED}
 
     def _lock(self) -> Any:
         """Updates take turns, or the later would overwrite the earlier. Readers need no turn."""
@@ -315,6 +441,24 @@ class Forecaster(BaseEstimator):
             raise NotFittedError("This Forecaster is not fitted yet. Call fit first.")
         return attrgetter("_history", "_model")(self)
 
+    def _in_memory(self) -> tuple[History, FittedModel]:
+        history, model = self._fitted()
+        if not isinstance(history, History):
+            raise ValueError("The history is in a Dask table. Fit on a part that fits in memory.")
+        return history, model
+
+    def _fitted_totals(self) -> "LocalTotals | DaskTotals":
+        """Made at the first call after a fit or an update, so it costs other users nothing."""
+        from skly.totals.local import LocalTotals
+
+        with self._lock():
+            history, model = self._fitted()
+            if isinstance(history, History):
+                return vars(self).setdefault("_totals", LocalTotals(history, model))  # type: ignore[no-any-return]
+        from skly.totals.distributed import DaskTotals
+
+        return DaskTotals(history, model)
+
     def _adopt(self, history: "History | DaskHistory", model: FittedModel) -> Self:
         local = history if isinstance(history, History) else history.sample
         with self._lock():
@@ -323,6 +467,7 @@ class Forecaster(BaseEstimator):
             self.calendar_, self.ids_ = local.calendar, local.rows.ids
             self.covariates_ = local.covariates.names if local.covariates else ()
             vars(self).update(_history=history, _model=model)
+            vars(self).pop("_totals", None)
         return self
 
 

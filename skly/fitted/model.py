@@ -17,7 +17,7 @@ from skly.fitted.bounds import Bounds
 from skly.fitted.calibration import Calibration
 from skly.fitted.intervals import Intervals
 from skly.fitted.outliers import Screen
-from skly.fitted.request import Forecasts, Request
+from skly.fitted.request import Forecasts, Request, include_points
 from skly.fitted.spread import PooledSpread
 from skly.models import contract
 from skly.models.composite import fit_with_holdout, leaves
@@ -104,10 +104,8 @@ class FittedModel:
         horizon, _, n_jobs = request
         wanted = request.probabilities
         forecasts = self.forecast_at(timeline, covariates, origins, horizon, wanted, n_jobs=n_jobs)
-        if self.point == "mean":  # it may lie past a quantile, but a band without it helps nobody
-            lower, upper = np.split(forecasts.bounds, 2, axis=-1)
-            np.minimum(lower, forecasts.point[..., None], out=lower)
-            np.maximum(upper, forecasts.point[..., None], out=upper)
+        if self.point == "mean":
+            include_points(forecasts.bounds, forecasts.point)
         return forecasts
 
     def forecast_at(

@@ -34,3 +34,10 @@ class Forecasts(NamedTuple):
     ticks: Ints
     point: Floats
     bounds: Floats
+
+
+def include_points(bounds: Floats, points: Floats) -> None:
+    """Widen intervals in place. A mean may lie past a quantile, but its band should hold it."""
+    lower, upper = np.split(bounds, 2, axis=-1)
+    np.minimum(lower, points[..., None], out=lower)
+    np.maximum(upper, points[..., None], out=upper)

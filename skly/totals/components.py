@@ -75,7 +75,9 @@ class Spectrum:
         lags = np.abs(counts[:, None] - counts)
         matrices = np.array(_AR_COEFFICIENTS)[:, None, None] ** lags
         matrices[SEASONAL] = lags % self.season == 0
-        matrices[WALK] = np.sqrt(np.minimum.outer(counts, counts) / np.maximum.outer(counts, counts))
+        matrices[WALK] = np.sqrt(
+            np.minimum.outer(counts, counts) / np.maximum.outer(counts, counts)
+        )
         return matrices
 
     @cached_property

@@ -55,7 +55,9 @@ class Errors:
         """With a mean square of 1 in each series. A bias stays in, as an error that persists."""
         squares = ratio((self.values**2).sum(axis=(1, 2)), self.known.sum(axis=(1, 2)))
         values = ratio(self.values, np.sqrt(squares).round(9)[:, None, None])
-        return replace(self, values=values, known=self.known * values.any(axis=(1, 2), keepdims=True))
+        return replace(
+            self, values=values, known=self.known * values.any(axis=(1, 2), keepdims=True)
+        )
 
     def take(self, series: Ints) -> Self:
         parts = self.values, self.known, self.linearity
@@ -189,7 +191,9 @@ def _split_factors(
         # Series that are shifted against each other keep their own dependence, and share none.
         n_origins = values.shape[1]
         shifts = np.arange(len(series))[:, None] * max(n_origins // len(series), 1)
-        apart = np.take_along_axis(values, (shifts + np.arange(n_origins))[..., None] % n_origins, 1)
+        apart = np.take_along_axis(
+            values, (shifts + np.arange(n_origins))[..., None] % n_origins, 1
+        )
         axes, variances, rests = _principal_axes(values, n_tried)
         _, by_chance, chance_rests = _principal_axes(apart, n_tried)
         floors = rests * ratio(by_chance, chance_rests)
@@ -206,7 +210,9 @@ def _split_factors(
     rest[series] -= np.tensordot(axes, scores, 1) * errors.known[series]
     of_factors = Errors(scores, (scores != 0).astype(np.float64), np.ones(count), errors.trials)
     prior = np.tensordot(prior_shares(growth), spectrum.matrices, 1)
-    shares = [spectrum.shares(of_factors.correlations(f, prior, _PRIOR_TRIALS)) for f in range(count)]
+    shares = [
+        spectrum.shares(of_factors.correlations(f, prior, _PRIOR_TRIALS)) for f in range(count)
+    ]
     return Factors(loadings, np.array(shares)), replace(errors, values=rest).standardised()
 
 
@@ -215,7 +221,11 @@ def _principal_axes(values: Floats, count: int) -> tuple[Floats, Floats, Floats]
     rows = values.reshape(len(values), -1)
     axes, singular, _ = randomized_svd(rows, count, n_iter=4, random_state=0)
     left = np.maximum((rows**2).sum() - np.cumsum(singular**2), 0)
-    return axes, singular**2 / rows.shape[1], left / rows.shape[1] / (len(rows) - 1 - np.arange(count))
+    return (
+        axes,
+        singular**2 / rows.shape[1],
+        left / rows.shape[1] / (len(rows) - 1 - np.arange(count)),
+    )
 
 
 def _common_parts(
@@ -239,7 +249,9 @@ def _common_parts(
 
     def pairs(level: Level, rows: Floats) -> Floats:
         """Sums over the pairs of series in one group, beside the sum of their variances."""
-        return np.asarray((level.sums(rows) ** 2).sum(axis=0) - (rows**2).sum(axis=0)) / (sizes @ sizes)
+        return np.asarray((level.sums(rows) ** 2).sum(axis=0) - (rows**2).sum(axis=0)) / (
+            sizes @ sizes
+        )
 
     def products(level: Level, rows: Floats) -> Floats:
         sums, rows = (each.reshape(-1, rows.shape[2]) for each in (level.sums(rows), rows))
@@ -252,7 +264,9 @@ def _common_parts(
         alone = spectrum.of_components @ own
         weights = spectrum.weights(alone + np.maximum(excess, 0))
         overlaps = [pairs(level.crossed(other), roots) for other in levels]
-        design.append(weights[:, None] * np.hstack([spectrum.of_components * each for each in overlaps]))
+        design.append(
+            weights[:, None] * np.hstack([spectrum.of_components * each for each in overlaps])
+        )
         targets.append(weights * excess)
         variances.append(np.array(overlaps))
     fit = lsq_linear(np.vstack(design), np.concatenate(targets), (0, 1), method="bvls")
@@ -262,6 +276,8 @@ def _common_parts(
         draws = errors.trials * errors.values.shape[1] * (1 + (spectrum.horizon - 1) * own[NOISE])
         for place, (level, overlap) in enumerate(zip(levels, variances, strict=True)):
             parts = np.vecdot(overlap, common)
-            if parts[place] < 2.5 * np.sqrt(2 / (draws * level.n_groups)) * (1 + parts.sum() - parts[place]):
+            if parts[place] < 2.5 * np.sqrt(2 / (draws * level.n_groups)) * (
+                1 + parts.sum() - parts[place]
+            ):
                 common[place] = 0.0
     return np.asarray(common / np.maximum(common.sum(axis=0), 1))

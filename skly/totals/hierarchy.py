@@ -39,7 +39,9 @@ class Level(NamedTuple):
     def sums(self, rows: Floats) -> Floats:
         """A row for each group, from a row for each series."""
         count = len(self.groups)
-        summing = csr_array((np.ones(count), (self.groups, np.arange(count))), (self.n_groups, count))
+        summing = csr_array(
+            (np.ones(count), (self.groups, np.arange(count))), (self.n_groups, count)
+        )
         sums = summing @ rows.reshape(count, np.prod(rows.shape[1:], dtype=int))
         return np.asarray(sums).reshape(self.n_groups, *rows.shape[1:])
 

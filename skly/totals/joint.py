@@ -76,11 +76,14 @@ class Joint:
     ) -> Self:
         rows, timeline = history.rows, history.timeline
         ticks, mean, quantiles = model.forecast_at(
-            timeline, history.features, rows.lasts, horizon, PROBABILITIES, "mean", n_jobs
+            timeline, history.covariates, rows.lasts, horizon, PROBABILITIES, "mean", n_jobs
         )
         after = timeline.future(rows.lasts, horizon + 1)[0][:, -1].copy()
         low, high = (limit[:, None] for limit in model.bounds.limits(timeline.panel))
-        times, marginals = Times(ticks, rows.ticks[rows.lasts], after), Marginals(mean, quantiles, low, high)
+        times, marginals = (
+            Times(ticks, rows.ticks[rows.lasts], after),
+            Marginals(mean, quantiles, low, high),
+        )
         return cls(rows.ids, times, marginals, mean, dependence, history.options.seed, model.point)
 
     def summary(self, history: History, study: Study, levels: list[Level]) -> Summary | None:
@@ -130,7 +133,16 @@ class Joint:
             sources, clocks = self._sources(ids), self._clocks(these)
             quantiles, bends = marginals.curves()
             add_paths(
-                sums, places[batch], quantiles, bends, KNOTS, sources, loadings, coefficients, clocks, pool
+                sums,
+                places[batch],
+                quantiles,
+                bends,
+                KNOTS,
+                sources,
+                loadings,
+                coefficients,
+                clocks,
+                pool,
             )
         return sums
 

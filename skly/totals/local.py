@@ -6,7 +6,6 @@ from skly.data.arrays import Ints
 from skly.data.history import History
 from skly.fitted.model import FittedModel
 from skly.fitted.request import Request
-from skly.fitted.sequence import with_future
 from skly.totals.joint import Joint
 from skly.totals.query import TotalQuery, check_joint, check_paths
 from skly.totals.results import Outlook, path_table, total_table
@@ -36,7 +35,7 @@ class LocalTotals:
         """Of all the series, whichever are asked for, since each is reconciled with the others."""
         horizon, _, n_jobs = request
         check_joint(len(self.history.rows.ids), horizon)
-        history = with_future(self.history, X, series, horizon)
+        history = self.history.planned(X, self.history.rows.lasts[series], horizon)
         joint = self._joints.get(horizon) if X is None else None
         joint = joint or Joint.of(history, self.model, horizon, n_jobs)
         if X is None:

@@ -30,7 +30,7 @@ def sample_of(ids: pd.Index, horizon: int, seed: int) -> Ints:
 def panels_of(history: History, series: Ints, reach: int) -> Iterator[Panel]:
     """Whole histories, in batches. Closed steps stay in, so that the series keep in step."""
     origins = history.rows.lasts[series]
-    return forecast_panels(history.timeline, history.features, origins, reach, False)
+    return forecast_panels(history.timeline, history.covariates, origins, reach, False)
 
 
 @dataclass(frozen=True)

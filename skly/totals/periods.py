@@ -81,11 +81,15 @@ def _periods(times: Times, over: Any, axis: Axis, is_by_series: bool) -> Times:
         ranks = np.searchsorted(steps, times.ticks), before, np.searchsorted(steps, times.after)
         return Times(*((each - first) // over for each in ranks))
     if not axis.is_dated:
-        raise ValueError(f'over="{over}" needs dates, but the times are {axis}. Give a count of steps.')
+        raise ValueError(
+            f'over="{over}" needs dates, but the times are {axis}. Give a count of steps.'
+        )
     periods = Times(*(_calendar_periods(axis.to_wall(each), over) for each in times))
     ends = np.column_stack([periods.before, periods.ticks, periods.after])
     if (np.diff(ends) > 1).all():
-        raise ValueError(f'over="{over}" is shorter than a step. Give a longer unit, or a count of steps.')
+        raise ValueError(
+            f'over="{over}" is shorter than a step. Give a longer unit, or a count of steps.'
+        )
     return periods
 
 

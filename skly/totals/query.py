@@ -14,7 +14,6 @@ from skly.models.settings import check_count
 from skly.totals.marginals import PROBABILITIES
 from skly.totals.periods import UNITS
 
-MAX_PATHS = 10_000_000
 _HIGHEST_LEVEL = round(100 - 200 * PROBABILITIES[0], 6)
 _DRAWS = 50_000_000  # for one table of totals, as far as these allow:
 _FEWEST_PATHS, _MOST_PATHS = 1000, 10_000
@@ -37,7 +36,9 @@ class TotalQuery(NamedTuple):
         return cls(_check_by(by, style), _check_over(over), request)
 
     def n_paths(self, n_series: int) -> int:
-        affordable = np.clip(_DRAWS // (n_series * self.request.horizon), _FEWEST_PATHS, _MOST_PATHS)
+        affordable = np.clip(
+            _DRAWS // (n_series * self.request.horizon), _FEWEST_PATHS, _MOST_PATHS
+        )
         tail = (100 - max(self.request.levels, default=0)) / 200
         return int(max(affordable, round(_PATHS_PAST_A_BOUND / tail)))
 

@@ -90,10 +90,14 @@ class Study:
         groups = [groups[each] for each in _affordable(levels, grouping)]
         limits = model.bounds.limits(history.timeline.panel.take(series))
         trusts = _trusts(history, series, past.take(in_step), limits, groups, grouping, n_jobs)
-        return cls(dependence, grouping, {g.columns: t for g, t in zip(groups, trusts, strict=True)})
+        return cls(
+            dependence, grouping, {g.columns: t for g, t in zip(groups, trusts, strict=True)}
+        )
 
 
-def _grouping(history: History, series: Ints, model: FittedModel, end: int, horizon: int) -> Grouping:
+def _grouping(
+    history: History, series: Ints, model: FittedModel, end: int, horizon: int
+) -> Grouping:
     reach = int(history.timeline.future(history.rows.lasts[series], horizon)[1].max())
     longest = series[[history.timeline.panel.lengths[series].argmax()]]
     like = next(panels_of(history, longest, reach))
