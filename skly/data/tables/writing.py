@@ -47,7 +47,7 @@ def write_table(
         }
         return pd.DataFrame(names | times | numbers, copy=False)
     index = times.pop(style.time_name)
-    if times or any(values.dtype != np.float64 for values in numbers.values()):
+    if times or {values.dtype.char for values in numbers.values()} != {"d"}:
         return pd.DataFrame(times | numbers, index=index, copy=False)
     # One block and a ready header take a fifth of the time, which tells on one short forecast.
     block = np.array(list(numbers.values())).T
