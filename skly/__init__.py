@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from skly import plotting as plotting
     from skly import scorers as scorers
     from skly import sktime as sktime
+    from skly._engine.compiling import can_cache as can_cache
     from skly.data import limits as limits
     from skly.data.notices import DataNotice as DataNotice
     from skly.evaluation.compare import compare as compare
@@ -39,6 +40,7 @@ _HOMES = {
     "LagWindow": "windows",
     "LyapunovMLPRegressor": "regressors",
     "TheilScorer": "scorers",
+    "can_cache": "_engine.compiling",
     "compare": "evaluation.compare",
     "correlation_scorer": "scorers",
     "e1_scorer": "scorers",

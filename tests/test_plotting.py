@@ -1,4 +1,5 @@
 import io
+from xml.etree import ElementTree
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -107,3 +108,9 @@ def test_the_error_square_has_a_ray_for_each_output():
     *rays, outline = (line.get_xydata() for line in square.lines)
     assert [ray.tolist() for ray in rays] == [[[0, 0], end] for end in ([3, 1], [0, 4], [2, 2])]
     assert outline.max() == 4
+
+
+def test_a_control_character_leaves_an_svg_well_formed(tmp_path):
+    forecast = pd.DataFrame({"id": ["a\x01\x1b", "b"], "ds": 1, "forecast": 2.0})
+    plot_forecast(forecast)[0].figure.savefig(tmp_path / "chart.svg")
+    assert ElementTree.parse(tmp_path / "chart.svg").getroot().tag.endswith("svg")

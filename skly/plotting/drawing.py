@@ -10,6 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
+from skly._text import printable
+
 KNOWN, FORECAST, ERROR = "#3d3d3d", "#1667b1", "#c8472b"
 
 
@@ -40,6 +42,7 @@ def draw_known(ax: Axes, values: pd.Series, label: str) -> None:
 
 
 def finish(ax: Axes, title: str, is_dated: bool) -> None:
+    title = "\n".join(map(printable, title.split("\n")))
     ax.set_title(title, loc="left", fontsize="medium", parse_math=False, usetex=False)
     ax.spines[["top", "right"]].set_visible(False)
     ax.grid(axis="y", color="0.9")
