@@ -12,14 +12,12 @@ from skly.models.contract import Distribution, seeded
 from skly.models.ensemble import BestOf, Ensemble
 from skly.models.holdout import Holdout
 from skly.models.lags import LagNetwork, Reduction
-from skly.models.lags.model import block_for, lags_for
+from skly.models.lags.model import SHORTEST_TO_TRAIN, block_for, lags_for
 from skly.models.pretrained import FineTuned, Pretrained
 from skly.models.rates import share_of_rates, with_rates
 from skly.models.regression import DynamicRegression
 from skly.models.settings import Settings, check_choice
 
-SHORTEST_TO_TRAIN = 7
-"""Steps. Nothing is trained from scratch on shorter series."""
 FEWEST_TO_FINE_TUNE = 500
 """Known values in the panel."""
 SHORTEST_FOR_LAG_NETWORKS, FEWEST_FOR_LAG_NETWORKS = 150, 2000
@@ -36,7 +34,7 @@ def choose_model(panel: Panel, settings: Settings) -> Any:
         return seeded(settings.model, settings.seed)
     n_lags, strategy, seed = settings.n_lags, settings.strategy or "auto", settings.seed
     model: Wrapper
-    if settings.regressor is not None and typical_length(panel) >= SHORTEST_TO_TRAIN:
+    if settings.regressor is not None:
         model = Reduction(settings.regressor, n_lags=n_lags, strategy=strategy, random_state=seed)
     else:
         model = DefaultEnsemble(

@@ -48,10 +48,6 @@ def per_value(panel: Panel, figures: NDArray[Any]) -> NDArray[Any]:
     return np.repeat(figures, np.diff(panel.starts, append=len(panel.values)), axis=0)
 
 
-def without_covariates(panel: Panel) -> Panel:
-    return replace(panel, covariates=panel.covariates[:, :0], columns=())
-
-
 def spread_sample(panel: Panel, size: int) -> Panel:
     """At most ``size`` histories, taken evenly from the panel."""
     if len(panel) <= size:

@@ -34,14 +34,14 @@ class Holdout:
     """How many steps were set aside in each series that has origins."""
 
     @classmethod
-    def cut(cls, panel: Panel, horizon: int) -> Self | None:
-        """None where the data is too little to tell anything."""
+    def cut(cls, panel: Panel, horizon: int, fewest: int | None = None) -> Self | None:
+        """None if it would have under `fewest` values: by default, too few to tell much."""
         lengths = panel.lengths
         wanted = horizon * max(_WANTED_TRIALS // len(panel), 3)
         spans = np.minimum(np.clip(lengths // 5, horizon, wanted), lengths // 3)
         spans[lengths < 9] = 0
         horizon = min(horizon, int(spans.max()))
-        if spans.sum() < max(_LEAST_TRIALS * min(horizon, 16), 16):
+        if spans.sum() < (fewest or max(_LEAST_TRIALS * min(horizon, 16), 16)):
             return None
         series, back = _origins(spans, horizon)
         origins = panel.take(series).without_last(back)

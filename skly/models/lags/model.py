@@ -9,12 +9,12 @@ from skly.data.arrays import Floats
 from skly.data.panel import Panel
 from skly.models.baselines import Extrapolation
 from skly.models.character import typical_length
-from skly.models.histories import packed, without_covariates
+from skly.models.lags.inputs import WindowInputs
 from skly.models.lags.samples import WindowSampler
 from skly.models.lags.windows import Singles, Source, View, Windows
 from skly.models.quantiles import GRID, held, offsets_of, widened
-from skly.models.statics import Statics
 
+SHORTEST_TO_TRAIN = 7  # steps
 LONGEST_BLOCK, _LONGEST_LOOKBACK = 96, 384
 _STEADY_REACH = 4096
 
@@ -34,9 +34,8 @@ def lags_for(panel: Panel, horizon: int, blocks: float, season: int) -> int:
 
 class LagModel(BaseEstimator, ABC):
     view_: View
-    steps_: int
-    """The length of a block."""
-    statics_: Statics
+    inputs_: WindowInputs
+    """It also holds the length of a block."""
 
     @property
     def n_lags_(self) -> int:
@@ -47,8 +46,8 @@ class LagModel(BaseEstimator, ABC):
         """For each window, step after step: ordered quantiles at the grid, or one figure."""
 
     def _sampler(self, panel: Panel) -> WindowSampler:
-        recent = packed(without_covariates(panel), int(panel.lengths.max()))
-        return WindowSampler(Source.of(self.view_, recent), self.steps_, self.statics_.read(panel))
+        recent = self.inputs_.pack(panel, int(panel.lengths.max()), 0)
+        return WindowSampler(Source.of(self.view_, recent), self.inputs_)
 
     def _forecast(self, panel: Panel, horizon: int) -> tuple[Floats, Extrapolation]:
         """The grid, held within what the history's changes allow, and the forecast that says so."""
@@ -58,13 +57,16 @@ class LagModel(BaseEstimator, ABC):
         return held(grid, naive.points, naive.room), naive
 
     def _feed_back(self, panel: Panel, horizon: int) -> Floats:
-        view, steps = self.view_, self.steps_
-        reach = max(view.reach, _STEADY_REACH if view.steady else 0)
-        recent = packed(without_covariates(panel), reach, room=-(-horizon // steps) * steps)
-        source = Source.of(view, recent)
-        windows = Windows.blank(self.statics_.read(panel), view.lookback, steps)
-        for start in range(0, horizon, steps):
-            origins = recent.ends + start
+        view, steps = self.view_, self.inputs_.steps
+        # The inputs look back over a few seasons.
+        reach = 5 * max(panel.seasons, default=8) if self.inputs_.width else 0
+        reach = max(reach, view.reach, _STEADY_REACH if view.steady else 0)
+        recent, starts = self.inputs_.pack(panel, reach, horizon), np.arange(0, horizon, steps)
+        source, series = Source.of(view, recent), np.tile(np.arange(len(panel)), len(starts))
+        extra = self.inputs_.rows(recent, series, (starts[:, None] + recent.ends).ravel())
+        windows = Windows.blank(extra[: len(panel)], view.lookback, steps)
+        for start, rows in zip(starts, np.split(extra, len(starts)), strict=True):
+            origins, windows.inputs[:, : rows.shape[1]] = recent.ends + start, rows
             source.cut(recent, origins, windows)
             grid = source.extend(origins, windows, self._predict_windows(windows.inputs))
             if start == 0:

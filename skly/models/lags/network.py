@@ -12,11 +12,11 @@ from skly.data.limits import MAX_LAGS
 from skly.data.panel import Panel
 from skly.models.character import count_known
 from skly.models.contract import Probabilities
+from skly.models.lags.inputs import WindowInputs
 from skly.models.lags.model import LagModel, block_for, lags_for
 from skly.models.lags.windows import Singles, View
 from skly.models.quantiles import GRID, NORMAL_SCORES, at_probabilities
 from skly.models.settings import check_choice, check_count
-from skly.models.statics import Statics
 
 _RATE, _RATE_CHANGES = 5e-3, 16
 _MOST_SAMPLES = 200_000
@@ -24,7 +24,7 @@ _MOST_UNITS, _MOST_NETWORKS, _MOST_COUNT = 4096, 100, 10**9
 
 
 class LagNetwork(LagModel):
-    """A multilayer perceptron, trained from scratch on the lag windows of all series.
+    """A multilayer perceptron, trained from scratch on the lags, dates and covariates.
 
     It gives each step's quantiles, and learns under the pinball loss. Whatever is left at None
     goes by the data: more values earn a wider network, more and larger batches, and less penalty.
@@ -99,7 +99,7 @@ class LagNetwork(LagModel):
         usual = lags_for(panel, horizon, 4, max(panel.seasons, default=1) + block // 2)
         n_lags = _count_or(usual, "n_lags", self.n_lags, MAX_LAGS)
         self.view_ = View(n_lags, period, bool(self.log), period * bool(self.difference), steady)
-        self.steps_, self.statics_ = 1 if recursive else block, Statics.find(panel)
+        self.inputs_ = WindowInputs.fit(panel, 1 if recursive else block)
         self.networks_: tuple[Network, ...] = ()
         return self._train(panel, 1)
 
@@ -128,7 +128,7 @@ class LagNetwork(LagModel):
         trainers: list[Trainer] = []
         for part in range(parts):
             draw = sampler.draw(n_samples // parts, rng)
-            weights = draw.weights / max(draw.weights.mean(), 1e-9) / self.steps_
+            weights = draw.weights / max(draw.weights.mean(), 1e-9) / self.inputs_.steps
             samples = Samples.of(draw.inputs, draw.targets, weights[:, None])
             trainers = trainers or self._trainers(n_networks, draw.inputs.shape[1], amount, rng)
             for trainer in trainers:
@@ -152,9 +152,9 @@ class LagNetwork(LagModel):
         alpha = batch_size * (max(10 / amount, 1e-4) if self.alpha is None else self.alpha)
         networks = [network.copy() for network in self.networks_]
         while len(networks) < count:
-            network = Network.zeros((n_inputs, *hidden, self.steps_ * len(GRID)))
+            network = Network.zeros((n_inputs, *hidden, self.inputs_.steps * len(GRID)))
             network.randomize(rng, zero_output=True)
-            network.intercepts[-1][:] = np.tile(NORMAL_SCORES, self.steps_) / 2
+            network.intercepts[-1][:] = np.tile(NORMAL_SCORES, self.inputs_.steps) / 2
             networks.append(network)
         rule = rules.pinball(GRID)
         return [

@@ -1,25 +1,29 @@
 """Forecasting reduced to regression on lag windows, for any scikit-learn regressor."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import clone
-from sklearn.utils import get_tags
 
 from skly.data.arrays import Floats
 from skly.data.limits import MAX_LAGS
+from skly.data.notices import notify
 from skly.data.panel import Panel
-from skly.models.character import is_steady, repeats_closely, typical_length
-from skly.models.composite import Wrapper
-from skly.models.contract import Probabilities, seeded
-from skly.models.ensemble import BestOf
-from skly.models.lags.model import LONGEST_BLOCK, LagModel, lags_for
-from skly.models.lags.windows import Singles, View
-from skly.models.quantiles import MEDIAN
+from skly.models.baselines import Extrapolation, Naive, SeasonalNaive
+from skly.models.character import count_known, is_steady, repeats_closely, typical_length
+from skly.models.composite import Wrapper, fit_trial
+from skly.models.contract import refit, seeded
+from skly.models.ensemble import BestOf, Ensemble
+from skly.models.holdout import Holdout
+from skly.models.lags.model import LONGEST_BLOCK, SHORTEST_TO_TRAIN, lags_for
+from skly.models.lags.regressor import LagRegressor, takes_many_outputs
+from skly.models.lags.windows import View
+from skly.models.pretrained import Pretrained
 from skly.models.settings import check_choice, check_count
-from skly.models.statics import Statics
 
-_MOST_WINDOWS = 50_000
+# Known values in the panel.
+_ENOUGH_ALONE = 150
+_EVEN_ODDS = 30
+_FEWEST_TO_TEST = 24
 
 
 class Reduction(Wrapper):
@@ -27,6 +31,9 @@ class Reduction(Wrapper):
 
     ``Forecaster(regressor=...)`` is short for this. See Bontempi, Ben Taieb and Le Borgne (2013)
     for the strategies. The intervals are the seasonal naive forecast's until they are calibrated.
+
+    A window also holds the dates and covariates, if the values are enough to learn from those. On
+    under 150 values the forecast is averaged with a naive one, as far as a holdout says.
 
     Parameters
     ----------
@@ -53,9 +60,23 @@ class Reduction(Wrapper):
         self.strategy = strategy
         self.random_state = random_state
 
+    def fit_trial(self, panel: Panel, horizon: int, holdout: Holdout | None) -> Floats | None:
+        if holdout is None and count_known(panel) >= _FEWEST_TO_TEST:
+            # Too few values to size intervals on may still show a regressor to be far off.
+            small, self.model_ = Holdout.cut(panel, horizon, fewest=5), self._choose(panel, horizon)
+            if fit_trial(self.model_, panel, horizon, small) is not None:
+                refit(self.model_, panel, horizon)
+            return None
+        return super().fit_trial(panel, horizon, holdout)
+
     def _choose(self, panel: Panel, horizon: int) -> Any:
         strategy = check_choice("strategy", self.strategy, ("direct", "recursive"))
-        period, third = int(min(panel.seasons, default=1)), max(typical_length(panel) // 3, 1)
+        if (length := typical_length(panel)) < SHORTEST_TO_TRAIN:
+            advice = f"regressor=... needs series of {SHORTEST_TO_TRAIN} values, and most have "
+            advice += f"{length} or fewer. The pretrained network forecasts in its place."
+            notify(1, "regressor is not used|", [type(self.regressor).__name__], advice)
+            return Pretrained()
+        period, third = int(min(panel.seasons, default=1)), length // 3
         n_lags = min(lags_for(panel, horizon, 1, 2 * period), third)
         n_lags = n_lags if self.n_lags is None else check_count("n_lags", self.n_lags, MAX_LAGS)
         view = View(n_lags, period, steady=is_steady(panel))
@@ -64,59 +85,15 @@ class Reduction(Wrapper):
         regressor, block = seeded(self.regressor, self.random_state), min(horizon, third)
         blocks = [block if strategy == "direct" else 1]
         # One training per step would be more than a trial is worth.
-        if strategy is None and block > 1 and _takes_many_outputs(regressor):
+        if strategy is None and block > 1 and takes_many_outputs(regressor):
             blocks.append(min(block, LONGEST_BLOCK))
-        return BestOf([LagRegressor(regressor, view, steps, self.random_state) for steps in blocks])
+        model = BestOf([LagRegressor(regressor, view, one, self.random_state) for one in blocks])
+        if (amount := count_known(panel)) >= _ENOUGH_ALONE:
+            return model
+        odds = max(amount / _EVEN_ODDS, 1.0) ** 2
+        return Ensemble([model, _better_naive(panel, period)], priors=[odds, 1.0])
 
 
-class LagRegressor(LagModel):
-    """Clones of a regressor: one for all steps if it can learn them at once, or one for each."""
-
-    calibration_prior_sd = 0.6
-
-    def __init__(self, regressor: Any, view: View, steps: int, random_state: int | None) -> None:
-        self.regressor = regressor
-        self.view = view
-        self.steps = steps
-        self.random_state = random_state
-
-    def __sklearn_clone__(self) -> Self:
-        # scikit-learn would rebuild the view from a generator, and the regressor stays unfitted.
-        return type(self)(**self.get_params(deep=False))
-
-    @property
-    def strategy(self) -> str:
-        return "direct" if self.steps > 1 else "recursive"
-
-    def fit(self, panel: Panel, horizon: int) -> Self:
-        self.view_, self.steps_, self.statics_ = self.view, self.steps, Statics.find(panel)
-        rng = np.random.default_rng(self.random_state)
-        draw = self._sampler(panel).everything(_MOST_WINDOWS, rng)
-        order = np.argsort(-draw.ages, kind="stable")  # early stopping holds out the last rows
-        inputs, targets = draw.inputs[order], draw.targets[order]
-        usable = ~np.isnan(targets) & (draw.weights[order] > 0)[:, None]
-        template, complete = self.regressor, usable.all(axis=1)
-        at_once = self.steps > 1 and _takes_many_outputs(template) and complete.mean() > 0.3
-        if at_once or not get_tags(template).target_tags.single_output:
-            tasks = [(complete, targets)]
-        else:
-            tasks = [(usable[:, step], targets[:, step]) for step in range(self.steps)]
-        fitted = []
-        for rows, wanted in tasks:
-            if rows.sum() < 2:  # flat or broken histories, which teach only to stay level
-                rows, wanted = np.ones_like(rows), np.nan_to_num(wanted)
-            fitted.append(clone(template).fit(inputs[rows], wanted[rows]))
-        self.regressors_ = tuple(fitted)
-        return self
-
-    def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
-        grid, naive = self._forecast(panel, horizon)
-        return grid[..., MEDIAN, None] + naive.offsets(probabilities)
-
-    def _predict_windows(self, inputs: Singles) -> Floats:
-        rows = inputs.astype(np.float64)  # float32 products vary with the other rows of a batch
-        return np.array([regressor.predict(rows) for regressor in self.regressors_]).swapaxes(0, 1)
-
-
-def _takes_many_outputs(regressor: Any) -> bool:
-    return bool(get_tags(regressor).target_tags.multi_output)
+def _better_naive(panel: Panel, period: int) -> Naive:
+    seasonal, plain = (Extrapolation.of(panel, 1, lag).usual for lag in (period, 1))
+    return SeasonalNaive(drift=True) if np.mean(seasonal < plain) > 0.5 else Naive(drift=True)

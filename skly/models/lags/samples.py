@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skly.data.arrays import Floats, Ints
+from skly.models.lags.inputs import WindowInputs
 from skly.models.lags.windows import Singles, Source, Windows
 
 _FLOATS_PER_DRAW = 2**23
@@ -25,15 +26,14 @@ class Draw(NamedTuple):
 @dataclass
 class WindowSampler:
     source: Source
-    steps: int
-    facts: Floats
+    extra: WindowInputs
 
     def __post_init__(self) -> None:
         # Forecasts start from long histories, so the earliest origins teach little.
         lengths, lookback = self.source.panel.lengths, self.source.view.lookback
         self.counts = np.maximum(lengths - np.minimum(np.maximum(lengths // 4, 2), lookback), 0)
         self.available = int(self.counts.sum())
-        self.capacity = _FLOATS_PER_DRAW // (lookback + 3 * self.steps)
+        self.capacity = _FLOATS_PER_DRAW // (lookback + self.extra.width + 3 * self.extra.steps)
 
     def draw(self, count: int, rng: np.random.Generator) -> Draw:
         """Draw series evenly, then origins with a leaning to the recent."""
@@ -56,7 +56,8 @@ class WindowSampler:
         return self._cut(series, origins, rows)
 
     def _cut(self, series: Ints, origins: Ints, rows: Ints) -> Draw:
-        windows = Windows.blank(self.facts[series], self.source.view.lookback, self.steps)
+        extra = self.extra.rows(self.source.panel, series, origins)
+        windows = Windows.blank(extra, self.source.view.lookback, self.extra.steps)
         self.source.cut(self.source.panel.take(series), origins, windows)
         ages = self.source.panel.ends[series] - origins
         return Draw(windows.inputs, windows.targets, windows.weights, rows, ages)

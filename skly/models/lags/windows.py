@@ -38,7 +38,7 @@ class Windows(NamedTuple):
     """A value is ``base + scale * target``, or its exponential where ``logged``."""
 
     inputs: Singles
-    """Facts about the series, then the lags, oldest first, with zero before a history's start."""
+    """Dates and covariates, then the lags, oldest first, with zero before a history's start."""
     targets: Singles
     """NaN where missing."""
     bases: Floats
@@ -48,11 +48,11 @@ class Windows(NamedTuple):
     logged: NDArray[np.bool_]
 
     @classmethod
-    def blank(cls, facts: Floats, lookback: int, steps: int) -> "Windows":
-        """Room for a window for each row of facts."""
-        count = len(facts)
-        inputs = np.zeros((count, facts.shape[1] + lookback), np.float32)
-        inputs[:, : facts.shape[1]] = facts
+    def blank(cls, extra: Singles, lookback: int, steps: int) -> "Windows":
+        """Room for a window for each row of other inputs."""
+        count = len(extra)
+        inputs = np.zeros((count, extra.shape[1] + lookback), np.float32)
+        inputs[:, : extra.shape[1]] = extra
         targets, bases = np.empty((count, steps), np.float32), np.empty((count, steps))
         scales, weights = np.empty((2, count))
         return cls(inputs, targets, bases, scales, weights, np.empty(count, np.bool_))
