@@ -40,6 +40,9 @@ def choose_model(panel: Panel, settings: Settings) -> Any:
         model = DefaultEnsemble(
             n_lags=n_lags, strategy=strategy, n_jobs=settings.n_jobs, random_state=seed
         )
+    if settings.regressor is not None and len(panel.columns_of("known")):
+        # Trees find an interaction far more easily while its main effects are still there.
+        return BestOf([DynamicRegression(model), model])
     return DynamicRegression(model) if panel.covariates.shape[1] else model
 
 

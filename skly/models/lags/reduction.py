@@ -19,10 +19,11 @@ from skly.models.lags.regressor import LagRegressor, takes_many_outputs
 from skly.models.lags.windows import View
 from skly.models.pretrained import Pretrained
 from skly.models.settings import check_choice, check_count
+from skly.regressors import DBNSGARegressor
 
 # Known values in the panel.
 _ENOUGH_ALONE = 150
-_EVEN_ODDS = 30
+_EVEN_ODDS = 45
 _FEWEST_TO_TEST = 24
 
 
@@ -71,6 +72,7 @@ class Reduction(Wrapper):
 
     def _choose(self, panel: Panel, horizon: int) -> Any:
         strategy = check_choice("strategy", self.strategy, ("direct", "recursive"))
+        _check_units(self.regressor)
         if (length := typical_length(panel)) < SHORTEST_TO_TRAIN:
             advice = f"regressor=... needs series of {SHORTEST_TO_TRAIN} values, and most have "
             advice += f"{length} or fewer. The pretrained network forecasts in its place."
@@ -90,10 +92,24 @@ class Reduction(Wrapper):
         model = BestOf([LagRegressor(regressor, view, one, self.random_state) for one in blocks])
         if (amount := count_known(panel)) >= _ENOUGH_ALONE:
             return model
-        odds = max(amount / _EVEN_ODDS, 1.0) ** 2
-        return Ensemble([model, _better_naive(panel, period)], priors=[odds, 1.0])
+        odds = max((amount / _EVEN_ODDS) ** 2, 0.5)
+        return Ensemble([model, _best_naive(panel, period)], priors=[odds, 1.0])
 
 
-def _better_naive(panel: Panel, period: int) -> Naive:
-    seasonal, plain = (Extrapolation.of(panel, 1, lag).usual for lag in (period, 1))
-    return SeasonalNaive(drift=True) if np.mean(seasonal < plain) > 0.5 else Naive(drift=True)
+def _best_naive(panel: Panel, period: int) -> Naive:
+    """By the past errors. A drift must lower them clearly, since a walk has one by chance."""
+    choices = [(lag, drift) for lag in (1, period) for drift in (False, True)]
+    errors = [Extrapolation.of(panel, 1, *one).usual * (1.25 if one[1] else 1) for one in choices]
+    lag, drift = choices[np.bincount(np.argmin(errors, axis=0).ravel()).argmax()]
+    return SeasonalNaive(drift=drift) if lag > 1 else Naive(drift=drift)
+
+
+def _check_units(regressor: Any) -> None:
+    """The regressor's targets are scaled, so a setting in the data's unit would mean another."""
+    for one in regressor, *regressor.get_params().values():
+        if isinstance(one, DBNSGARegressor) and (one.tolerance, one.reward) != (None, None):
+            raise ValueError(
+                "DBNSGARegressor's tolerance and reward are in the data's unit, but a forecaster "
+                "rescales what its regressor learns. Leave them out, or fit "
+                "make_pipeline(LagWindow(...), regressor) on the series directly."
+            )

@@ -74,7 +74,9 @@ class LagRegressor(LagModel):
 def takes_many_outputs(regressor: Any) -> bool:
     """A pipeline's tags are its last step's, but a selector before it may need one target."""
     *before, last = _parts(regressor)
-    selects = any(hasattr(one, "get_support") or get_tags(one).target_tags.required for one in before)
+    selects = any(
+        hasattr(one, "get_support") or get_tags(one).target_tags.required for one in before
+    )
     return bool(get_tags(last).target_tags.multi_output) and not selects
 
 
