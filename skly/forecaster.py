@@ -69,6 +69,12 @@ class Forecaster(BaseEstimator):
     absent : {"auto", "missing", "zero", "closed"}, default="auto"
         What a step without a row means. "auto" is a missing value, but a closed day on a
         trading calendar.
+    freq : str or pandas offset, default=None
+        The step that raw rows are combined into: "minute", "hour", "day", "week", "month",
+        "quarter", "year" or an offset. None reads the step from the times.
+    aggregate : {"sum", "mean", "count", "last", "min", "max"}, default=None
+        How the rows of one step are combined. None refuses rows that differ. Under "sum" and
+        "count" a step without rows is zero, unless `absent` says otherwise.
     id_col : str or list of str, default="unique_id"
         The column of a long table that tells its series apart, or several.
     time_col, target_col : str, default="ds", "y"
@@ -127,6 +133,8 @@ class Forecaster(BaseEstimator):
         holidays: str | None = None,
         past_covariates: Sequence[str] | None = None,
         absent: Absent = "auto",
+        freq: Any = None,
+        aggregate: str | None = None,
         id_col: str | Sequence[str] = "unique_id",
         time_col: str = "ds",
         target_col: str = "y",
@@ -146,6 +154,8 @@ class Forecaster(BaseEstimator):
         self.holidays = holidays
         self.past_covariates = past_covariates
         self.absent = absent
+        self.freq = freq
+        self.aggregate = aggregate
         self.id_col = id_col
         self.time_col = time_col
         self.target_col = target_col
@@ -332,6 +342,7 @@ class Forecaster(BaseEstimator):
         ----------
         y : Series, array or DataFrame, default=None
             A value for a known time replaces the old one, but a missing value erases nothing.
+            With `freq` or `aggregate`, the rows replace the stored ones within their span of time.
         X : DataFrame, default=None
             More rows of the covariates, past or future.
         """

@@ -12,6 +12,7 @@ import pandas as pd
 
 from skly.data.arrays import Ints
 from skly.data.cells import factorize
+from skly.data.notices import quoted
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -90,6 +91,10 @@ class Axis:
             return f"step {time}"
         return str(time).removesuffix(" 00:00:00")
 
+    def place(self, series_id: Any, tick: int) -> str:
+        """A time of a series, as messages show it."""
+        return f"{self.label(tick)} in {quoted(series_id)}"
+
     def check_range(self, ticks: Ints) -> None:
         if self.is_dated and ticks.max() > _LAST_TICK:
             raise ValueError("The forecast would pass the year 9999. Ask for a shorter horizon.")
@@ -123,6 +128,11 @@ class Axis:
         return found
 
 
+def is_fixed_length(freq: Any) -> bool:
+    """Whether pandas counts a frequency in real time, and not by the local clock."""
+    return isinstance(freq, pd.offsets.Tick) and not isinstance(freq, pd.offsets.Day)
+
+
 def to_ticks(column: Any, where: str) -> tuple[Axis, Ints]:
     """Read an index or a column of times. The ticks are a new array."""
     times = pd.Index(column, dtype=column.dtype, copy=False)
@@ -147,13 +157,15 @@ def _read_stamps(times: pd.Index, where: str) -> tuple[Axis, Ints]:
     axis, counts = Axis(kind, times.unit, getattr(times, "tz", None)), times.asi8
     if times.unit == "ns":
         ticks, rest = np.divmod(counts, 1000)
-        if rest.min() != rest.max():
+        if rest.min() == rest.max():
+            return replace(axis, nanoseconds=int(rest[0])), ticks
+        if np.ptp(ticks) < 1000 * len(ticks):
             raise ValueError(
                 f"The times in {where} have no regular spacing in microseconds, as "
                 f"{times[np.argmax(rest != rest[0])]} shows. Round or resample them, or number "
                 "the rows instead."
             )
-        return replace(axis, nanoseconds=int(rest[0])), ticks
+        return axis, ticks  # the stamps of events or of a logger, which are rounded anyway
     scale = _TICKS_PER_UNIT[times.unit]
     for row in (counts.argmin(), counts.argmax()):
         if not _FIRST_TICK <= int(counts[row]) * scale <= _LAST_TICK:

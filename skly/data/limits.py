@@ -8,6 +8,8 @@ MAX_RESULT_NUMBERS = 500_000_000
 """Forecasts and bounds that one call returns."""
 MAX_ABSENT_STEPS = 200_000_000
 """Steps without a row, over all series."""
+MAX_PERIODS = 20_000_000
+"""That `freq` cuts the span of a table into."""
 MAX_STRETCH = 100
 """Steps per row of one series, once it spans `LONG_SPAN` steps."""
 LONG_SPAN = 1_000_000

@@ -16,6 +16,10 @@ LOCALIZE = (
     "If a clock change repeats that hour, give the times their zone, as in "
     "tz_localize('Europe/Paris', ambiguous='infer')."
 )
+AGGREGATE = (
+    'To combine rows into steps, pass freq="day" and aggregate="sum", or another unit (hour, week, '
+    "month) and way (mean, count, last)."
+)
 _BATCH = 1 << 16
 
 
@@ -45,8 +49,7 @@ class Rows:
         return self.bounds[1:] - 1
 
     def place(self, series: int, tick: int) -> str:
-        """A time of a series, as messages show it."""
-        return f"{self.axis.label(tick)} in {quoted(self.ids[series])}"
+        return self.axis.place(self.ids[series], tick)
 
     def places(self, rows: Ints) -> Iterator[str]:
         return map(self.place, owner_of(self.bounds, rows[:3]), self.ticks[rows[:3]])
@@ -81,6 +84,11 @@ class Rows:
         values = self.values[rows]
         values[~exact] = np.nan
         return values
+
+    def differing_from(self, old: Self) -> Ints:
+        """The rows whose value the old ones give otherwise, by more than rounding."""
+        before = old.values_at(np.repeat(old.ids.get_indexer(self.ids), self.lengths), self.ticks)
+        return np.flatnonzero(np.abs(self.values - before) > 1e-9 * np.abs(before))
 
     def merged(self, new: Self) -> tuple[Self, Ints]:
         """Add rows, whose known values win. Also return the rows whose value changed."""
@@ -118,6 +126,24 @@ class Rows:
         return found
 
 
+@dataclass(frozen=True)
+class RawRows:
+    """Rows as they came: in any order, and perhaps several for one time."""
+
+    ids: pd.Index
+    series: Ints
+    """Positions among the `ids`."""
+    axis: Axis
+    ticks: Ints
+    values: Floats
+
+    def place_of(self, row: Any) -> str:
+        return self.axis.place(self.ids[self.series[row]], self.ticks[row])
+
+    def sorted(self) -> Rows:
+        return sort_rows(self.ids, self.series, self.axis, self.ticks, self.values)
+
+
 def sort_rows(
     ids: pd.Index,
     series: Ints,
@@ -140,6 +166,13 @@ def sort_rows(
     return rows if is_first.all() else _without_repeats(rows, is_first, columns)
 
 
+def group_rows(series: Ints, ticks: Ints) -> tuple[Ints, Ints]:
+    """The order that sorts rows by series and time, and where in it each such pair begins."""
+    keys = _pair_keys(series, ticks)
+    order = np.argsort(keys, kind="stable")
+    return order, np.flatnonzero(np.diff(keys[order], prepend=-1))
+
+
 def _without_repeats(rows: Rows, is_first: Mask, columns: Sequence[str]) -> Rows:
     firsts = np.flatnonzero(is_first)
     low, high = np.fmin.reduceat(rows.values, firsts), np.fmax.reduceat(rows.values, firsts)
@@ -156,7 +189,7 @@ def _without_repeats(rows: Rows, is_first: Mask, columns: Sequence[str]) -> Rows
             )
         raise ValueError(
             f"{place} appears twice, as {low[at]:.15g} and {high[at]:.15g}. Keep one row per "
-            f"time, or pass id_col=... if the table holds several series.{zone_advice}"
+            f"time, or pass id_col=... if the table holds several series. {AGGREGATE}{zone_advice}"
         )
     if not columns:
         repeats = np.flatnonzero(~is_first)

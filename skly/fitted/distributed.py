@@ -7,12 +7,17 @@ import numpy as np
 import pandas as pd
 
 from skly._extras import needs_extra
+from skly.data.aggregation.workers import AggregationPlan, LazyCells, aggregate_lazily
 from skly.data.history import History
 from skly.data.ids import find_series, join_ids, wanted_ids
 from skly.data.options import DataOptions
-from skly.data.steps.checks import check_one_spacing, check_timeline
+from skly.data.rows import Rows
+from skly.data.steps.checks import check_timeline
+from skly.data.steps.jitter import snap_to_steps
+from skly.data.steps.regular import later_rows
 from skly.data.tables import lazy
 from skly.data.tables.reading import has_no_rows, parse_table
+from skly.data.tables.style import ParsedTable
 from skly.data.tables.writing import forecast_columns, write_table
 from skly.fitted import sequence
 from skly.fitted.model import FittedModel
@@ -31,28 +36,36 @@ class DaskHistory:
     tables: tuple[Any, ...]
     """The table of `fit`, then that of each update."""
     covariates: tuple[Any, ...]
+    cells: LazyCells | None = None
+    """What the `tables` are aggregated to, if their rows are raw."""
 
     @classmethod
     def read(cls, data: Any, X: Any, options: DataOptions) -> Self:
-        columns = options.columns
-        table = lazy.long_table(data, columns)
-        drawn = lazy.sample_ids(table, columns, options.seed)
+        columns, table = options.columns, lazy.long_table(data, options)
+        cells = aggregate_lazily([table], options) if options.aggregates else None
+        series = table if cells is None else cells.table
+        drawn = lazy.sample_ids(series, columns, options.seed)
         covariates = () if X is None else (lazy.with_key_columns(X, columns),)
-        parts = dask.compute(*(lazy.rows_of(each, columns, drawn) for each in (table, *covariates)))
-        sample = History.read(parts[0], parts[-1] if covariates else None, options)
-        return cls(sample, (table,), covariates)
+        y, *known = dask.compute(*(lazy.rows_of(t, columns, drawn) for t in (series, *covariates)))
+        if cells is not None:
+            y = ParsedTable(cells.plan.to_rows(y), lazy.style_of(table, columns))
+        sample = History.read(y, next(iter(known), None), options)
+        return cls(sample, (table,), covariates, cells)
 
     def updated(self, data: Any, X: Any) -> Self:
-        columns = self.sample.options.columns
-        tables = (
-            self.tables if has_no_rows(data) else (*self.tables, lazy.long_table(data, columns))
+        history, options = replace(self, covariates=self._covariates_with(X)), self.sample.options
+        if has_no_rows(data):
+            return history
+        tables = (*self.tables, lazy.long_table(data, options))
+        lazy.with_common_ids(tables, options.columns)  # refuses ids of another kind now
+        return replace(
+            history, tables=tables, cells=self.cells and aggregate_lazily(tables, options)
         )
-        lazy.with_common_ids(tables, columns)  # refuses ids of another kind now
-        return replace(self, tables=tables, covariates=self._covariates_with(X))
 
     def predict(self, model: FittedModel, X: Any, ids: Any, request: Request) -> Any:
         sample, columns = self.sample, self.sample.options.columns
-        inputs = [*self.tables, *self._covariates_with(X)]
+        tables = self.tables if self.cells is None else (self.cells.table,)
+        inputs = [*tables, *self._covariates_with(X)]
         if ids is not None:
             wanted = wanted_ids(ids, sample.rows.ids)
             self._check_ids(wanted)
@@ -60,12 +73,11 @@ class DaskHistory:
         inputs = lazy.gather(inputs, columns)
         covariates = sample.covariates and replace(sample.covariates, tables=())
         style = replace(sample.style, id_types=(None,) * len(columns.ids))
-        blank = replace(
-            sample, style=style, rows=sample.rows.take(np.arange(0)), covariates=covariates
-        )
+        no_rows = sample.rows.take(np.arange(0))
+        blank = replace(sample, style=style, rows=no_rows, covariates=covariates, raw_covariates=())
         meta = _no_forecasts(blank, request).astype(inputs[0].dtypes[list(columns.ids)])
-        task = _Task(blank, model, request, len(self.tables), len(self.covariates), meta)
-        task = dask.delayed(task, traverse=False)
+        plan, sizes = self.cells and self.cells.plan, (len(tables), len(self.covariates))
+        task = dask.delayed(_Task(blank, plan, model, request, *sizes, meta), traverse=False)
         forecasts = dd.map_partitions(_run, *inputs, task, meta=meta, align_dataframes=False)
         types = {name: lazy.result_type(self.tables, name) for name in columns.ids}
         return forecasts.astype(types).clear_divisions()
@@ -100,6 +112,7 @@ class _Task:
 
     blank: History
     """All that a history has besides its rows."""
+    aggregation: AggregationPlan | None
     model: FittedModel
     request: Request
     n_tables: int
@@ -109,26 +122,33 @@ class _Task:
 
     def run(self, parts: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
         columns = self.blank.options.columns
-        tables = [parse_table(part, columns).rows for part in parts[: self.n_tables] if len(part)]
-        if not tables:
+        parts_of_y = [part for part in parts[: self.n_tables] if len(part)]
+        if not parts_of_y or not len(rows := self._rows(*parts_of_y)):
             return self.meta
-        rows = tables[0]
-        for newer in tables[1:]:
-            rows = rows.merged(newer)[0]
-        history = replace(self.blank, rows=rows).without_empty_series()
-        if not len(history.rows):
-            return self.meta
-        stored, plans = (
-            parts[self.n_tables :][: self.n_stored],
-            parts[self.n_tables + self.n_stored :],
-        )
+        history = replace(self.blank, rows=rows)
+        parts_of_X = parts[self.n_tables :]
+        stored, plans = parts_of_X[: self.n_stored], parts_of_X[self.n_stored :]
         for X in stored:
             history = history.with_covariates(X) if len(X) else history
-        check_one_spacing(history.timeline)
+        history = history.without_empty_series()
+        if not len(history.rows):
+            return self.meta
+        history.check_spacing()
         check_timeline(history.timeline)
         plan = next((X for X in plans if len(X)), None)
         forecasts = sequence.predict(history, self.model, plan, None, self.request)
         return forecasts.astype(self.meta.dtypes[list(columns.ids)])
+
+    def _rows(self, first: pd.DataFrame, *updates: pd.DataFrame) -> Rows:
+        if self.aggregation is not None:
+            return self.aggregation.to_rows(first)
+        columns, step = self.blank.options.columns, self.blank.logger_step
+        rows = parse_table(first, columns).rows
+        rows = snap_to_steps(rows, step) if step else rows
+        for part in updates:
+            new = later_rows(parse_table(part, columns).rows, rows, self.blank.calendar, step)
+            rows = rows.merged(new)[0]
+        return rows
 
 
 def _run(*arguments: Any) -> pd.DataFrame:

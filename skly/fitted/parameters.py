@@ -8,6 +8,8 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 
+from skly.data.aggregation.cells import AGGREGATES
+from skly.data.aggregation.periods import offset_of
 from skly.data.limits import MAX_HORIZON, MAX_LAGS, MAX_LEVELS, MAX_SEASON
 from skly.data.options import DataOptions
 from skly.data.tables.style import Columns
@@ -43,7 +45,16 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
 def check_data_options(params: Mapping[str, Any], seed: int) -> DataOptions:
     check_choice("absent", params["absent"], ("missing", "zero", "closed"))
     columns = Columns(_check_ids(params["id_col"]), params["time_col"], params["target_col"])
-    return DataOptions(columns, params["absent"], seed, *_check_drivers(params))
+    freq, aggregate, absent = params["freq"], params["aggregate"], params["absent"]
+    if freq is not None:
+        offset_of(freq)
+    if aggregate is not None and (not isinstance(aggregate, str) or aggregate not in AGGREGATES):
+        raise ValueError(
+            f"aggregate={aggregate!r} is not known. Choose among {', '.join(AGGREGATES)}."
+        )
+    if absent == "auto" and aggregate in ("sum", "count"):
+        absent = "zero"
+    return DataOptions(columns, absent, seed, *_check_drivers(params), freq, aggregate)
 
 
 def _check_drivers(params: Mapping[str, Any]) -> tuple[str | None, tuple[str, ...]]:

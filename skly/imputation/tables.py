@@ -18,26 +18,34 @@ from skly.data.steps.checks import (
     notify_of_rows,
     without_blank_series,
 )
+from skly.data.steps.jitter import steps_of
+from skly.data.steps.regular import keys_of, regular_table
 from skly.data.steps.timeline import Timeline
-from skly.data.tables.filling import write_filled
-from skly.data.tables.reading import read_keys, read_rows
+from skly.data.tables.filling import write_aggregated, write_filled
 from skly.imputation import fill_panel
 from skly.models.settings import Settings
 
 
 def fill_table(data: Any, options: DataOptions, settings: Settings) -> Any:
-    keys = read_keys(data, options.columns)
-    table = read_rows(keys, options.columns)
+    keys = keys_of(data, options)
+    table = regular_table(keys, options)
     known = table._replace(rows=without_blank_series(table.rows))
     timeline = History.of(known, None, options).timeline
-    check_one_spacing(timeline, np.ones(len(timeline.rows), dtype=bool))  # blanks ask for a fill
-    check_regular(timeline)
+    if options.freq is None:
+        check_one_spacing(
+            timeline, np.ones(len(timeline.rows), dtype=bool)
+        )  # blanks ask for a fill
+        check_regular(timeline)
     check_timeline(timeline)
     notify_of_rows(timeline)
     _notify_of_absent_holidays(timeline)
     filled = _filled_rows(timeline, settings)
+    if options.aggregates:
+        return write_aggregated(data, keys, table.style, filled)
     if known.rows is not table.rows:
         filled = table.rows.merged(filled)[0]
+    if table.logger_step:
+        keys = keys._replace(ticks=steps_of(table.rows, keys.series, keys.ticks, table.logger_step))
     return write_filled(data, keys, table.rows, filled)
 
 

@@ -94,7 +94,7 @@ def test_a_result_shares_nothing_with_the_next(quick):
 
 @pytest.mark.parametrize("call", ["fit", "update", "backtest", "fill_gaps"])
 def test_a_series_without_a_value_is_left_out_by_name(quick, call):
-    table = pd.DataFrame({"a": SERIES.mask(DAYS == DAYS[9]), "b": np.nan, "c": SERIES})
+    table = pd.DataFrame({"a": SERIES.mask(DAYS[9] == DAYS), "b": np.nan, "c": SERIES})
     forecaster = quick().fit(table[["a", "c"]])
     with pytest.warns(DataNotice, match='no value and is left out .*"b"'):
         result = getattr(forecaster, call)(table)

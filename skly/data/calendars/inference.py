@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Ints, Mask, bounds_of, inner_differences
-from skly.data.axis import DAY, HOUR, MINUTE, WEEK, to_ticks
+from skly.data.axis import DAY, HOUR, MINUTE, WEEK, Axis, is_fixed_length, to_ticks
 from skly.data.calendars.calendar import Absent, Calendar
 from skly.data.calendars.even import MONDAY, Even
 from skly.data.calendars.listed import Listed
@@ -54,6 +54,22 @@ def infer_calendar(rows: Rows, freq: Any, absent: Absent) -> Calendar:
     ):
         return _with_opening_times(calendar, spacing, wall, rows)
     return calendar
+
+
+def calendar_of_periods(rows: Rows, freq: Any, absent: Absent) -> Calendar:
+    """The calendar of rows that are dated by `freq`, however few of its steps have one."""
+    axis, ticks = rows.axis, np.array([rows.ticks.max()])
+    if not is_fixed_length(freq):
+        axis, ends = Axis("datetime"), rows.axis.to_wall(np.append(rows.ticks.min(), ticks))
+        ticks = pd.date_range(*axis.index(ends), freq=freq, unit="us").asi8
+    steps = Rows(rows.ids[:1], np.array([0, len(ticks)]), axis, ticks, np.zeros(len(ticks)))
+    calendar = infer_calendar(steps, freq, absent)
+    spacing = calendar.spacing
+    if not isinstance(spacing, Even) or not spacing.slots_per_day or spacing.open_slots is not None:
+        return calendar
+    if absent == "zero":
+        return replace(calendar, usual_opening=None)
+    return _with_opening_times(calendar, spacing, calendar.wall(rows.axis, rows.ticks), rows)
 
 
 def with_clock_of(rows: Rows, calendar: Calendar) -> Calendar:
@@ -115,7 +131,7 @@ def _follows_local_clock(rows: Rows, wall: Ints, freq: Any) -> bool:
     local, real = _divisors(rows, wall)
     if local == real and HOUR % local:
         # No clock change has told yet. pandas counts hours in real time, and so do UTC's stamps.
-        if isinstance(freq, pd.offsets.Tick) and not isinstance(freq, pd.offsets.Day):
+        if is_fixed_length(freq):
             return False
         if local % DAY:
             return DAY % local == 0 and not rows.ticks[-1] % real == 0 < wall[-1] % real

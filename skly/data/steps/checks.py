@@ -7,8 +7,8 @@ from scipy.special import bdtrc
 from skly.data.arrays import Ints, Mask, owner_of, owners
 from skly.data.axis import HOUR, MINUTE
 from skly.data.notices import notify, quoted, some
-from skly.data.rows import Rows
-from skly.data.steps.timeline import RESAMPLE, Timeline, far_row_error
+from skly.data.rows import AGGREGATE, Rows
+from skly.data.steps.timeline import Timeline, far_row_error
 
 _LEAST_REGULAR_SHARE = 0.4  # of the gaps between rows that are exactly one step
 _ON_PURPOSE = (
@@ -38,18 +38,25 @@ def without_blank_series(rows: Rows) -> Rows:
     if not is_blank.any():
         return rows
     if is_blank.all():
-        raise ValueError(
-            f"The series {some(map(quoted, rows.ids), len(rows.ids))} is empty: it has no known "
-            "value. Give it values."
-        )
+        raise no_value_error(rows.ids)
     return leave_out(rows, rows.count(is_blank) == rows.lengths)
 
 
 def leave_out(rows: Rows, is_empty: Mask) -> Rows:
-    empty = rows.ids[is_empty]
+    notify_of_empty_series(rows.ids[is_empty], "Give it values, or drop its rows.")
+    return rows.take(np.flatnonzero(~is_empty)) if is_empty.any() else rows
+
+
+def notify_of_empty_series(ids: pd.Index, advice: str) -> None:
     what = "series has no value and is left out|series have no value and are left out"
-    notify(len(empty), what, map(quoted, empty), "Give it values, or drop its rows.")
-    return rows.take(np.flatnonzero(~is_empty)) if len(empty) else rows
+    notify(len(ids), what, map(quoted, ids), advice)
+
+
+def no_value_error(ids: pd.Index) -> ValueError:
+    return ValueError(
+        f"The series {some(map(quoted, ids), len(ids))} is empty: it has no known value. "
+        "Give it values."
+    )
 
 
 def check_timeline(timeline: Timeline) -> None:
@@ -61,7 +68,7 @@ def check_timeline(timeline: Timeline) -> None:
     if len(stray):
         raise ValueError(
             f"{rows.place_of(stray[0])} breaks the regular spacing of the other rows "
-            f"({calendar}). Correct or drop that row, if it is the only one. {RESAMPLE}"
+            f"({calendar}). Correct or drop that row, if it is the only one. {AGGREGATE}"
         )
     if timeline.positions is not None and calendar.absent == "auto":
         _check_far_rows(timeline, timeline.positions)
@@ -73,10 +80,10 @@ def check_regular(timeline: Timeline) -> None:
         return
     gaps, counts = _gaps(timeline, timeline.positions)
     calendar, share = timeline.calendar, np.mean(gaps[counts] <= 1) if counts.any() else 1
-    least, advice = _LEAST_REGULAR_SHARE, f"{RESAMPLE} {_ON_PURPOSE}"
+    least, advice = _LEAST_REGULAR_SHARE, f"{AGGREGATE} {_ON_PURPOSE}"
     if calendar.absent != "auto":
         # A user who says what absent rows mean may have many, but stamps of events have no step.
-        least, advice = 0.001 if calendar.is_finer_than(HOUR) else 0, RESAMPLE
+        least, advice = 0.001 if calendar.is_finer_than(HOUR) else 0, AGGREGATE
         least = _LEAST_SHARE_OF_EVENTS if calendar.is_finer_than(2 * MINUTE) else least
     if share < least:
         row = np.argmax(counts & (gaps > 1))

@@ -10,7 +10,7 @@ from skly.data.arrays import Floats, Ints, Mask, bounds_of, owner_of, runs
 from skly.data.calendars import Alignment, Calendar
 from skly.data.limits import LONG_SPAN, MAX_ABSENT_STEPS, MAX_STRETCH
 from skly.data.panel import Panel
-from skly.data.rows import Rows
+from skly.data.rows import AGGREGATE, Rows
 
 
 class Steps(NamedTuple):
@@ -138,7 +138,7 @@ def _check_spans(rows: Rows, steps: Ints, spans: Ints) -> None:
     if gaps[widest] < spans[series] // 2:
         raise ValueError(
             f"{len(rows):,} rows would become {spans.sum(dtype=float):,.0f} steps: the times have "
-            f"no regular spacing, as around {rows.place_of(first + widest)}. {RESAMPLE}"
+            f"no regular spacing, as around {rows.place_of(first + widest)}. {AGGREGATE}"
         )
     raise far_row_error(rows, series, steps)
 
@@ -153,6 +153,3 @@ def far_row_error(rows: Rows, series: int, steps: Ints) -> ValueError:
         f"{rows.place_of(row)} lies {gap:,} steps from the other rows of its series. "
         "Correct its time if that is mistyped, or drop the rows on that side of the gap."
     )
-
-
-RESAMPLE = "Resample to one row per step, as in series.resample('D').mean()."

@@ -1,5 +1,6 @@
 """Reading a table of covariates, whose rows are keyed by time, by id or by both."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from skly.data.cells import factorize
 from skly.data.ids import number_series
 from skly.data.limits import MAX_CATEGORIES, MAX_COVARIATES
 from skly.data.notices import notify, quoted
-from skly.data.rows import Rows, sort_rows
+from skly.data.rows import RawRows, Rows, sort_rows
 from skly.data.tables.reading import PandasView, as_pandas, to_floats
 from skly.data.tables.style import Columns, TableStyle
 
@@ -47,8 +48,12 @@ def read_covariates(
     series: Rows,
     first_tick: int | None = None,
     only: tuple[str, ...] | None = None,
+    combine: Callable[[RawRows, tuple[Labels, ...]], Rows] | None = None,
 ) -> Covariates:
-    """Read the covariates of `series`. If they have no dates, an array starts at `first_tick`."""
+    """Read the covariates of `series`. If they have no dates, an array starts at `first_tick`.
+
+    Without `combine`, rows that share their keys must agree.
+    """
     view = as_pandas(X, columns._replace(id=style.id_names), "X", is_target=False)
     keys = view.names_like(style, columns)._replace(id=style.id_names)
     ids, times = _find_keys(view, keys, style, series)
@@ -83,9 +88,12 @@ def read_covariates(
     names = sorted(names, key=str)
     read = [_read_column(frame[name]) for name in names]
     values = np.column_stack([np.empty((len(frame), 0)), *(column for column, _ in read)])
-    titles = tuple(map(str, names))
-    rows = sort_rows(owner_ids, owners, axis, ticks, values, titles or ("",))
-    return Covariates(rows, ids is not None, times is not None, titles, tuple(k for _, k in read))
+    titles, labels = tuple(map(str, names)), tuple(own for _, own in read)
+    if combine is None or times is None:
+        rows = sort_rows(owner_ids, owners, axis, ticks, values, titles or ("",))
+    else:
+        rows = combine(RawRows(owner_ids, owners, axis, ticks, values), labels)
+    return Covariates(rows, ids is not None, times is not None, titles, labels)
 
 
 def _copies_of_target(

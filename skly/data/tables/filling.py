@@ -8,7 +8,9 @@ import pandas as pd
 from skly.data.arrays import Floats, Ints, owners
 from skly.data.ids import id_columns
 from skly.data.rows import Rows
-from skly.data.tables.reading import Keys
+from skly.data.tables.reading import Keys, to_floats
+from skly.data.tables.style import TableStyle
+from skly.data.tables.writing import write_rows
 
 Added = list[tuple[Any, pd.Index]]
 """The table's times and ids, each with those of the rows to add."""
@@ -27,6 +29,11 @@ def write_filled(data: Any, keys: Keys, given: Rows, filled: Rows) -> Any:
         series = np.repeat(filled.ids.get_indexer(targets), len(ticks))
         ticks = np.tile(ticks, len(targets))
     values = filled.values_at(series, ticks).reshape(len(targets), -1)
+    if len(keys.ticks) * len(targets) > len(given):  # rows that share a step keep their own values
+        own = np.full(values.shape, np.nan)
+        own[:, : len(keys.ticks)] = [to_floats(keys.view.frame[name])[0] for name in targets]
+        own = own if order is None else own[:, order]
+        values = np.where(np.isnan(own), values, own)
 
     added = [(keys.times, _written_like(keys.times, filled.axis.index(new_ticks)))]
     if not is_wide:
@@ -39,6 +46,17 @@ def write_filled(data: Any, keys: Keys, given: Rows, filled: Rows) -> Any:
     if isinstance(data, pd.Series):
         return frame.iloc[:, 0].rename(data.name)
     return frame if isinstance(data, pd.DataFrame) else frame.to_numpy().reshape(np.shape(data))
+
+
+def write_aggregated(data: Any, keys: Keys, style: TableStyle, filled: Rows) -> Any:
+    """The steps of raw rows as a new table: their ids, times and values."""
+    name = keys.targets[0] if len(keys.targets) == 1 else "y"
+    table = write_rows(style, filled, name)
+    if style.is_panel or style.library != "pandas":
+        return table
+    if isinstance(data, pd.Series):
+        return table[name].rename(data.name)
+    return table.reset_index() if keys.times.name in keys.view.frame.columns else table
 
 
 def _added_rows(given: Rows, filled: Rows, wide_ticks: Ints | None) -> tuple[Ints, Ints]:

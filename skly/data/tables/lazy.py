@@ -10,10 +10,11 @@ import pandas as pd
 from skly._extras import needs_extra
 from skly.data.ids import combine_columns, match_series, number_series
 from skly.data.notices import quoted
+from skly.data.options import DataOptions
 from skly.data.steps.sampling import hash_sample
 from skly.data.tables.column_types import ColumnType
-from skly.data.tables.reading import is_dask
-from skly.data.tables.style import Columns
+from skly.data.tables.reading import PandasView, is_dask
+from skly.data.tables.style import Columns, TableStyle
 
 with needs_extra("dask", "Forecasting a Dask DataFrame"):
     import dask
@@ -32,8 +33,13 @@ def with_key_columns(table: Any, columns: Columns) -> Any:
     return table.reset_index() if set(names) & {*columns.ids, columns.time} else table
 
 
-def long_table(data: Any, columns: Columns) -> Any:
+def long_table(data: Any, data_options: DataOptions) -> Any:
+    columns = data_options.columns
     table = with_key_columns(data, columns)
+    if data_options.aggregate == "count" and columns.target not in table.columns:
+        table = table.assign(**{columns.target: 1.0})
+    if data_options.aggregates and columns.id == "unique_id" and columns.id not in table.columns:
+        table = table.assign(unique_id=str(columns.target))  # raw rows may be of a single series
     options = ("id_col",) * len(columns.ids) + ("time_col", "target_col")
     for option, name in zip(options, columns.names, strict=True):
         if name not in getattr(table, "columns", ()):
@@ -42,6 +48,15 @@ def long_table(data: Any, columns: Columns) -> Any:
                 f"Name it with {option}=..."
             )
     return table[list(columns.names)]
+
+
+def style_of(table: Any, columns: Columns) -> TableStyle:
+    """The types of the ids are left to `result_type`."""
+    view = PandasView(_meta(table))
+    time_type = view.type_of_times(view.frame[columns.time])
+    return TableStyle(
+        columns.ids, columns.time, True, "pandas", (None,) * len(columns.ids), time_type
+    )
 
 
 def ids_of(part: pd.DataFrame, names: Sequence[Any], is_several: bool) -> pd.Index:

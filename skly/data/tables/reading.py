@@ -12,7 +12,7 @@ from skly.data.arrays import Floats, Ints, Mask
 from skly.data.axis import Axis, to_ticks
 from skly.data.ids import combine_columns, number_series
 from skly.data.notices import quoted, some
-from skly.data.rows import Rows, sort_rows
+from skly.data.rows import RawRows, Rows
 from skly.data.tables.column_types import ColumnType
 from skly.data.tables.style import Columns, ParsedTable, TableStyle
 
@@ -43,6 +43,13 @@ class PandasView(NamedTuple):
         from skly.data.tables import foreign
 
         return foreign.column_type(self.native, column.name)
+
+    def type_of_times(self, times: Any) -> ColumnType | None:
+        """None for the types that an axis makes anyway, and for text."""
+        is_foreign = self.native is not None or isinstance(times.dtype, pd.ArrowDtype)
+        is_odd_number = times.dtype.kind in "iuf" and times.dtype != np.int64
+        is_typed = is_odd_number or (is_foreign and times.dtype.kind in "iufmM")
+        return self.type_of(times) if is_typed else None
 
     def names_like(self, style: TableStyle, columns: Columns) -> Columns:
         """Let a later table have as columns what the first had as levels of its index."""
@@ -160,16 +167,23 @@ def _foreign_view(data: Any, columns: Columns, what: str, is_target: bool) -> Pa
     return PandasView(converted, str(frame.implementation), False, frame)
 
 
-def parse_table(data: Any, columns: Columns, like: TableStyle | None = None) -> ParsedTable:
-    """Check a user's data and sort it into rows. `like` is the style of an earlier table."""
-    return read_rows(read_keys(data, columns, like), columns)
+def parse_table(data: Any, columns: Columns) -> ParsedTable:
+    """Check a table that has one row per series and time, and sort it into rows."""
+    keys = read_keys(data, columns)
+    return table_of(keys, columns, read_raw_rows(keys).sorted())
 
 
-def read_keys(data: Any, columns: Columns, like: TableStyle | None = None) -> Keys:
+def read_keys(
+    data: Any, columns: Columns, like: TableStyle | None = None, counts_rows: bool = False
+) -> Keys:
+    """`like` is the style of an earlier table. With `counts_rows` each value reads as 1."""
     if like and like.id_names[1:]:
         columns = columns._replace(id=like.id_names)
     view = as_pandas(data, columns, "The data")
-    ids, times, targets = _find_roles(view, view.names_like(like, columns) if like else columns)
+    columns = view.names_like(like, columns) if like else columns
+    if counts_rows:
+        view = view._replace(frame=_ones(view.frame, columns, isinstance(data, pd.Series)))
+    ids, times, targets = _find_roles(view, columns)
     index = view.frame.index
     has_times = times is not None or view.has_index
     times = index if times is None else times
@@ -182,22 +196,32 @@ def read_keys(data: Any, columns: Columns, like: TableStyle | None = None) -> Ke
     return Keys(view, ids, times, targets, has_times, series, names, axis, ticks)
 
 
-def read_rows(keys: Keys, columns: Columns) -> ParsedTable:
-    view, ids, times, targets, has_times, series, names, axis, ticks = keys
-    frame = view.frame
-    if not ids:
+def read_raw_rows(keys: Keys) -> RawRows:
+    """A row for each cell of the columns to forecast."""
+    frame, targets = keys.view.frame, keys.targets
+    names, series, ticks = keys.names, keys.series, keys.ticks
+    if not keys.ids:
         order, names = pd.factorize(targets, sort=True)
         series, ticks = np.repeat(order, len(frame)), np.tile(ticks, len(targets))
-    places = Rows(names, np.zeros(0, dtype=np.int64), axis, ticks, np.zeros(0))
-    values = _read_values(frame, targets, places, series)
+    raw = RawRows(names if keys.ids else names.rename(None), series, keys.axis, ticks, np.empty(0))
+    values = _read_values(frame, targets, raw)
     if len(targets) > 1 and _are_interleaved(is_known := ~np.isnan(values), len(targets)):
         is_known |= np.bincount(series, is_known)[series] == 0  # an empty one gets its notice later
-        series, ticks, values = series[is_known], ticks[is_known], values[is_known]
-    rows = sort_rows(names if ids else names.rename(None), series, axis, ticks, values)
-    freq = getattr(times, "freq", None) if times is frame.index else None
-    is_named = bool(ids) or list(targets) != [columns.target]
-    style = _style_of(keys, columns)
-    return ParsedTable(rows, style, freq if freq and freq.n > 0 else None, has_times, is_named)
+        return replace(raw, series=series[is_known], ticks=ticks[is_known], values=values[is_known])
+    return replace(raw, values=values)
+
+
+def table_of(keys: Keys, columns: Columns, rows: Rows) -> ParsedTable:
+    freq = getattr(keys.times, "freq", None) if keys.times is keys.view.frame.index else None
+    return ParsedTable(rows, _style_of(keys, columns), freq if freq and freq.n > 0 else None)
+
+
+def _ones(frame: pd.DataFrame, columns: Columns, is_series: bool) -> pd.DataFrame:
+    """The keys, and a target that is 1 wherever the table's own, if it has one, is not blank."""
+    ones = frame[[name for name in frame.columns if name in columns.names[:-1]]].copy(deep=False)
+    target = frame.columns[0] if is_series else columns.target
+    ones[columns.target] = np.where(frame[target].isna(), np.nan, 1) if target in frame else 1.0
+    return ones
 
 
 def _style_of(keys: Keys, columns: Columns) -> TableStyle:
@@ -205,16 +229,13 @@ def _style_of(keys: Keys, columns: Columns) -> TableStyle:
     is_panel = bool(ids) or len(keys.targets) > 1
     keeps_index = times is view.frame.index and view.library == "pandas" and not is_panel
     time_name = times.name if times.name is not None or keeps_index else columns.time
-    is_arrow = isinstance(times.dtype, pd.ArrowDtype)
-    is_odd_number = times.dtype.kind in "iuf" and times.dtype != np.int64
-    is_typed = times.dtype.kind in "iufmM" and (is_arrow or view.native is not None)
     return TableStyle(
         _id_names(ids, columns) if ids else columns.ids[:1],
         time_name,
         is_panel,
         view.library,
         tuple(map(view.type_of, ids)) or (None,),
-        view.type_of(times) if is_odd_number or is_typed else None,
+        view.type_of_times(times),
     )
 
 
@@ -272,8 +293,8 @@ def to_floats(column: pd.Series) -> tuple[Floats, int | None]:
     return values, int(is_infinite.argmax()) if is_infinite.any() else None
 
 
-def _read_values(frame: pd.DataFrame, targets: pd.Index, places: Rows, series: Ints) -> Floats:
-    """The targets, one after another. `places` has a tick for each value."""
+def _read_values(frame: pd.DataFrame, targets: pd.Index, raw: RawRows) -> Floats:
+    """The targets, one after another. `raw` has a tick for each value."""
     if len(targets) > 1 and all(dtype.kind in "fiu" for dtype in frame.dtypes[targets]):
         values: Floats = frame[targets].to_numpy(np.float64, na_value=np.nan).flatten("F")
         if not np.isinf(values).any():
@@ -282,9 +303,8 @@ def _read_values(frame: pd.DataFrame, targets: pd.Index, places: Rows, series: I
     for number, name in enumerate(targets):
         values, row = to_floats(frame[name])
         if row is not None:
-            at = number * len(frame) + row
             raise ValueError(
-                f"{places.place(series[at], places.ticks[at])} has the value "
+                f"{raw.place_of(number * len(frame) + row)} has the value "
                 f"{quoted(frame[name].iloc[row])}, which is not a finite number. Correct it, or "
                 "mark it as missing with NaN."
                 + (" A long table needs id_col=... and target_col=..." if len(targets) > 1 else "")

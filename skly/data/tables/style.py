@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from skly.data.rows import Rows
+from skly.data.rows import RawRows, Rows
 from skly.data.tables.column_types import ColumnType
 
 
@@ -39,7 +39,7 @@ class ParsedTable(NamedTuple):
     style: TableStyle
     freq: Any = None
     """The frequency of the index, if it has one."""
-    has_times: bool = True
-    """False where rows were merely counted from zero, as in an array."""
-    is_named: bool = True
-    """Whether the table says which series it holds."""
+    raw: RawRows | None = None
+    """What the `rows` were aggregated from."""
+    logger_step: int = 0
+    """The spacing that the stamps were moved to, if they jitter."""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from skly.data.arrays import Floats, Ints
 from skly.data.axis import Axis
+from skly.data.rows import Rows
 from skly.data.tables.column_types import ColumnType
 from skly.data.tables.style import TableStyle
 
@@ -52,6 +53,12 @@ def write_table(
     # One block and a ready header take a fifth of the time, which tells on one short forecast.
     block = np.array(list(numbers.values())).T
     return pd.DataFrame(block, index, _header(*numbers).view(), copy=False)
+
+
+def write_rows(style: TableStyle, rows: Rows, name: Any) -> Any:
+    """Stored rows as a table that shares nothing with them."""
+    ids, ticks = rows.ids.repeat(rows.lengths), rows.ticks[:, None].copy()
+    return write_table(style, rows.axis, ids, ticks, {name: rows.values.copy()})
 
 
 def _id_columns(style: TableStyle, ids: pd.Index) -> TypedColumns:

@@ -1,0 +1,135 @@
+"""From the raw rows of the target to its steps, and from an update's raw rows to all of them."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from skly.data.aggregation.cells import Cells
+from skly.data.aggregation.coverage import Coverage, distinct_stamps
+from skly.data.arrays import Ints, bounds_of, ranges
+from skly.data.axis import Axis
+from skly.data.ids import join_ids
+from skly.data.limits import MAX_ABSENT_STEPS
+from skly.data.notices import notify
+from skly.data.options import DataOptions
+from skly.data.rows import RawRows, Rows
+from skly.data.steps.checks import no_value_error, notify_of_empty_series
+
+_MANY_MISSED = 5  # rows that a series would have had earlier in its first period
+
+
+def aggregate(raw: RawRows, options: DataOptions, is_update: bool = False) -> Rows:
+    """One row per series and period that the table covers whole."""
+    stamps = stamps_of(raw, options)
+    if not len(stamps):
+        raise no_value_error(raw.ids)
+    coverage = Coverage.of(raw.axis, stamps, options.freq, options.aggregate is not None)
+    cells = Cells.of(raw).reduced(coverage.periods, options.aggregate)
+    coverage.announce(raw.axis, with_first=not is_update)
+    if options.aggregate == "sum" and not is_update:
+        notify_of_blanks(raw)
+    return rows_of(cells, coverage, options, is_update)
+
+
+def stamps_of(raw: RawRows, options: DataOptions) -> Ints:
+    is_blank = np.isnan(raw.values)
+    return distinct_stamps(raw.ticks[~is_blank] if is_blank.any() else raw.ticks, options.freq)
+
+
+def notify_of_blanks(raw: RawRows) -> None:
+    blanks = np.flatnonzero(np.isnan(raw.values))
+    notify(
+        len(blanks),
+        "blank value adds nothing to its sum|blank values add nothing to their sums",
+        map(raw.place_of, blanks),
+        "A step with only blanks is missing.",
+    )
+
+
+def rows_of(cells: Cells, coverage: Coverage, options: DataOptions, is_quiet: bool = False) -> Rows:
+    """The reduced cells in whole periods, with zeros between and after them if `absent` says so."""
+    labels, period = coverage.periods.labels, coverage.periods.holding(cells.lasts)
+    is_kept = (period >= coverage.start) & (period < coverage.end)
+    if options.freq is not None and options.aggregate in ("sum", "count"):
+        late = _late_starts(cells, period, coverage)
+        notify(
+            0 if is_quiet else len(late),
+            "series starts within a period|series start within a period",
+            (cells.axis.place(cells.ids[cells.series[at]], cells.firsts[at]) for at in late),
+            "That period is not learnt from.",
+        )
+        is_kept[late] = False
+    has_value = np.bincount(cells.series, is_kept & (cells.counts > 0), len(cells.ids)) > 0
+    notify_of_empty_series(cells.ids[~has_value], "It has none in a period that is covered whole.")
+    is_kept &= has_value[cells.series]
+    ids, axis, values = cells.ids[has_value], _axis_of_labels(cells.axis, options), cells.values
+    lengths = np.bincount(cells.series[is_kept], minlength=len(cells.ids))[has_value]
+    bounds, period = bounds_of(lengths), period[is_kept]
+    if options.absent != "zero" or options.freq is None:
+        return Rows(ids, bounds, axis, labels[period], values[is_kept])
+
+    # An item that has not sold of late has not ended, so every series reaches the table's end.
+    starts = period[bounds[:-1]]
+    spans = coverage.end - starts
+    if spans.sum() - len(period) > MAX_ABSENT_STEPS:
+        raise ValueError(
+            f"{len(ids):,} series would have {spans.sum():,} steps, nearly all without a row. "
+            "Choose a longer freq=..., or fewer columns in id_col=..."
+        )
+    bounds, filled = bounds_of(spans), np.zeros(spans.sum())
+    filled[period + np.repeat(bounds[:-1] - starts, lengths)] = values[is_kept]
+    return Rows(ids, bounds, axis, labels[ranges(starts, spans)], filled)
+
+
+def _axis_of_labels(axis: Axis, options: DataOptions) -> Axis:
+    if options.freq is None:
+        return axis
+    return Axis("datetime") if axis.kind == "period" else replace(axis, nanoseconds=0)
+
+
+def _late_starts(cells: Cells, period: Ints, coverage: Coverage) -> Ints:
+    """The first cells of busy series that begin well into a period, as a new shop does."""
+    known = np.flatnonzero(cells.counts > 0)
+    series = cells.series[known]
+    heads = np.flatnonzero((np.diff(series, prepend=-1) > 0)[:-1] & (np.diff(series) == 0))
+    first, second = known[heads], known[heads + 1]
+    share, usual = coverage.share_before(cells.firsts[first]), cells.counts[second]
+    is_late = (share * usual >= _MANY_MISSED) & (cells.counts[first] < (1 - share / 2) * usual)
+    is_late &= (period[first] >= coverage.start) & (period[second] < coverage.end)
+    return first[is_late & (share > 0.1)]
+
+
+class Spans(NamedTuple):
+    """The time from each series' first value to its last. It is empty for one without any."""
+
+    ids: pd.Index
+    firsts: Ints
+    lasts: Ints
+
+    @classmethod
+    def of(cls, raw: RawRows) -> Self:
+        limits, is_known = np.iinfo(np.int64), ~np.isnan(raw.values)
+        firsts, lasts = np.full(len(raw.ids), limits.max), np.full(len(raw.ids), limits.min)
+        np.minimum.at(firsts, raw.series[is_known], raw.ticks[is_known])
+        np.maximum.at(lasts, raw.series[is_known], raw.ticks[is_known])
+        return cls(raw.ids, firsts, lasts)
+
+    def removed_from(self, raw: RawRows) -> RawRows:
+        span = self.ids.get_indexer(raw.ids)[raw.series]
+        kept = (span < 0) | (raw.ticks < self.firsts[span]) | (raw.ticks > self.lasts[span])
+        return replace(raw, series=raw.series[kept], ticks=raw.ticks[kept], values=raw.values[kept])
+
+
+def with_newer_rows(stored: RawRows, new: RawRows) -> RawRows:
+    """In each series, the new rows replace the stored ones within their span of time."""
+    kept = Spans.of(new).removed_from(stored)
+    own, theirs, ids = join_ids(kept.ids, new.ids)
+    return RawRows(
+        ids,
+        np.concatenate([own[kept.series], theirs[new.series]]),
+        kept.axis.joined(new.axis, "the new rows"),
+        np.concatenate([kept.ticks, new.ticks]),
+        np.concatenate([kept.values, new.values]),
+    )
