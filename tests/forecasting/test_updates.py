@@ -59,7 +59,10 @@ def test_a_new_id_joins_and_the_others_stay(forecaster, table):
 def test_a_new_value_replaces_the_old_but_a_missing_one_does_not(forecaster, table):
     before, row = forecaster.predict(), table.iloc[[59]]
     assert_frame_equal(forecaster.update(row.assign(y=np.nan)).predict(), before)
-    with pytest.warns(DataNotice, match='1 value replaces.*2024-02-29 in "s00"'):
+    with (
+        pytest.warns(DataNotice, match="set aside as a slip"),
+        pytest.warns(DataNotice, match='1 value replaces.*2024-02-29 in "s00"'),
+    ):
         assert not forecaster.update(row.assign(y=99.0)).predict().equals(before)
     with pytest.warns(DataNotice):
         assert_frame_equal(forecaster.update(row).predict(), before)
