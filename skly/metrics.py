@@ -5,15 +5,17 @@ Each takes the true values and the forecasts in the same shape, (n_samples,) or
 forecast is an error.
 """
 
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["correlation", "e1", "mase", "smape", "theil"]
+__all__ = ["correlation", "e1", "hit_rate", "largest_error", "mase", "smape", "theil"]
 
 Floats = NDArray[np.float64]
 Reference = Literal["last", "step", "zero"]
+Over = Literal["window", "all"]
 
 _ROUNDING = 64 * np.finfo(np.float64).eps
 
@@ -106,6 +108,59 @@ def e1(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None 
     """
     weights, truth, forecast = _known(sample_weight, *_read_pair(y_true, y_pred))
     return _mean_square(forecast - truth, weights)
+
+
+def largest_error(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    over: Over = "window",
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """The largest absolute error of each row, averaged; or the largest of all.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_samples,) or (n_samples, horizon)
+    over : {"window", "all"}, default="window"
+        With one step in a row, "window" is the mean absolute error.
+    sample_weight : array-like of shape (n_samples,), optional
+        Under "all", it only matters whether a weight is zero.
+
+    Examples
+    --------
+    >>> largest_error([[1.0, 2.0], [3.0, 4.0]], [[2.0, 2.0], [4.0, 7.0]])
+    2.0
+    """
+    if over not in ("window", "all"):
+        raise ValueError(f'over must be "window" or "all", not {over!r}.')
+    truth, forecast = _read_pair(y_true, y_pred)
+    weights, errors = _known(sample_weight, np.fmax.reduce(np.abs(forecast - truth), axis=1))
+    if over == "window":
+        return float(np.average(errors, weights=weights))
+    return float((errors if weights is None else errors[weights > 0]).max())
+
+
+def hit_rate(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    tolerance: float,
+    *,
+    sample_weight: ArrayLike | None = None,
+) -> float:
+    """The share of forecasts that lie within `tolerance` of the truth, in the target's unit.
+
+    The other parameters are those of `e1`.
+
+    Examples
+    --------
+    >>> hit_rate([1.0, 2.0], [1.5, 3.0], tolerance=0.5)
+    0.5
+    """
+    if not (isinstance(tolerance, Real) and tolerance >= 0):
+        raise ValueError(f"tolerance must be a number of 0 or more, not {tolerance!r}.")
+    weights, truth, forecast = _known(sample_weight, *_read_pair(y_true, y_pred))
+    return float(np.average(np.abs(forecast - truth) <= tolerance, weights=weights))
 
 
 def smape(y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None) -> float:

@@ -9,6 +9,7 @@ from skly._engine.columns import Floats, Scale
 
 _PENALTIES = np.logspace(-12, 2, 43)  # as shares of the largest eigenvalue
 _ROWS_PER_FREEDOM = 1.4  # nearer to interpolation, leaving one row out tells little
+_FEW_VALUES = 4096
 _MOST_ROWS_LEFT_OUT = 8192  # evenly spaced rows that choose the penalty
 
 
@@ -29,13 +30,18 @@ class LinearBase(NamedTuple):
 
     def predict_columns(self, X: Any) -> Floats:
         """The same, always shaped (n_samples, n_outputs)."""
-        rows = np.asarray(X, dtype=np.float64)
+        rows = np.asarray(X)
         if self.limits is not None:
-            rows = np.maximum(rows, self.limits[0])
-            np.minimum(rows, self.limits[1], out=rows)
-        forecasts: Floats = rows @ self.coef
+            rows = _clipped(rows, self.limits)
+        forecasts: Floats = rows.astype(np.float64, copy=False) @ self.coef
         forecasts += self.intercept
         return forecasts
+
+
+def _clipped(rows: NDArray[Any], limits: Floats) -> NDArray[Any]:
+    if rows.ndim != 2 or rows.dtype.char not in "fd" or rows.size < _FEW_VALUES:
+        return np.asarray(np.minimum(np.maximum(rows, limits[0]), limits[1]))
+    return Scale(np.zeros(1), np.ones(1)).apply(rows, np.float64, limits)  # thrice as fast
 
 
 def fit_base(

@@ -4,13 +4,16 @@ import pytest
 from scipy.stats import pearsonr
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.linear_model import Ridge
-from sklearn.metrics import mean_squared_error, root_mean_squared_error
+from sklearn.dummy import DummyRegressor
+from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.inspection import permutation_importance
+from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.metrics import max_error, mean_squared_error, root_mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 
 import skly
 from skly import metrics
-from skly.scorers import CorrelationScorer
+from skly.scorers import CorrelationScorer, HitRateScorer, LargestErrorScorer
 
 SCORING = {"theil": skly.theil_scorer, "r": skly.correlation_scorer, "e1": skly.e1_scorer}
 WALK = pd.Series(100 + np.random.default_rng(0).normal(size=90).cumsum())
@@ -67,6 +70,9 @@ def test_smape_and_mase_by_hand_skip_missing_truth():
     [
         metrics.theil,
         metrics.correlation,
+        lambda truth, forecast, _, **weights: metrics.largest_error(truth, forecast, **weights),
+        lambda truth, forecast, _, **w: metrics.largest_error(truth, forecast, over="all", **w),
+        lambda truth, forecast, _, **weights: metrics.hit_rate(truth, forecast, 1, **weights),
         lambda truth, forecast, _, **weights: metrics.smape(truth, forecast, **weights),
         lambda truth, forecast, _, **weights: metrics.mase(truth, forecast, WALK, **weights),
     ],
@@ -121,6 +127,9 @@ def test_the_scorers_pass_on_their_options():
         skly.TheilScorer(reference="zero"): -metrics.theil(*pair, reference="zero"),
         CorrelationScorer("close"): metrics.correlation(*pair, X["close"]),
         CorrelationScorer(changes=False): metrics.correlation(*pair),
+        LargestErrorScorer(): -np.abs(pair[0] - pair[1]).to_numpy().max(axis=1).mean(),
+        LargestErrorScorer("all"): -max_error(*map(np.ravel, pair)),
+        HitRateScorer(0.7): (np.abs(pair[0] - pair[1]) <= 0.7).to_numpy().mean(),
     }
     assert {scorer: scorer(model, X, Y) for scorer in expected} == expected
 
@@ -152,3 +161,114 @@ def test_a_search_passes_its_weights_to_the_scorers(routing):
     assert results["mean_test_r"] == pytest.approx(
         metrics.correlation(y_last=X[test, -1], **scored)
     )
+
+
+def test_the_largest_error_and_the_hit_rate_skip_missing_truth():
+    truth, forecast = [[np.nan, 1], [np.nan, np.nan], [0, 0]], [[9, 2], [9, 9], [3, -5]]
+    assert metrics.largest_error(truth, forecast) == 3
+    assert metrics.hit_rate(truth, forecast, 3) == pytest.approx(2 / 3)
+    with pytest.raises(ValueError, match="tolerance"):
+        HitRateScorer(-1)
+
+
+def long_series(kind):
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=600)
+    return pd.Series(
+        {
+            "walk": 100 + noise.cumsum(),
+            "noise": noise,
+            "season": np.sin(np.arange(600) * np.pi / 2) + noise / 20,
+            "growth": 1.02 ** np.arange(600) * (1 + noise / 1000),
+            "counts": rng.poisson(0.3, 600).astype(float),
+            "gaps": np.where(np.arange(600) % 170 == 99, np.nan, noise.cumsum()),
+        }[kind]
+    )
+
+
+each_series = pytest.mark.parametrize(
+    "kind", ["walk", "noise", "season", "growth", "counts", "gaps"]
+)
+
+
+@each_series
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("horizon", [1, 4])
+@pytest.mark.parametrize("as_array", [False, True])
+def test_any_choice_of_true_rows_is_scored_by_its_newest_lag(kind, horizon, as_array):
+    series, window = long_series(kind), skly.LagWindow(8, horizon)
+    X, y = window.make_pairs(series)
+    other = window.make_pairs(3 * series[::-1].reset_index(drop=True))
+    panel = [pd.concat(part).sort_index(kind="stable") for part in zip((X, y), other, strict=True)]
+    shuffled = np.random.default_rng(0).permutation(len(X))
+    choices = [slice(None), slice(1), slice(5), slice(None, None, 2), slice(None, None, 4)]
+    choices += [shuffled, shuffled[:20], np.sort(shuffled[:200]), slice(None, None, -1)]
+    for rows, truth in [panel, *((X.iloc[at], y.iloc[at]) for at in choices)]:
+        given = rows.to_numpy(np.float32) if as_array else rows
+        model = DummyRegressor().fit(given, truth)
+        right = metrics.theil(truth, model.predict(given), np.asarray(given)[:, -1])
+        assert skly.theil_scorer(model, given, truth) == -right
+
+
+@each_series
+@pytest.mark.parametrize("as_array", [False, True])
+@pytest.mark.parametrize("scorer", [skly.theil_scorer, skly.correlation_scorer])
+def test_a_shuffled_newest_lag_spoils_the_forecasts_only(kind, as_array, scorer):
+    X, y = skly.LagWindow(5).make_pairs(long_series(kind))
+    spoiled = X.assign(lag_1=np.random.default_rng(0).permutation(X["lag_1"]))
+    given = [rows.to_numpy() if as_array else rows for rows in (X, spoiled)]
+    model = Ridge().fit(given[0], y)
+    measure = metrics.theil if scorer is skly.theil_scorer else metrics.correlation
+    follows = np.diff(X.index, prepend=-9) == 1
+    right = measure(y[follows], model.predict(given[1])[follows], X["lag_1"][follows])
+    assert abs(scorer(model, given[1], y)) == pytest.approx(abs(right))
+
+
+def test_tools_that_change_the_columns_find_the_newest_lag():
+    X, y = skly.LagWindow(6).make_pairs(long_series("walk"))
+    options = {"scoring": skly.theil_scorer}
+    found = permutation_importance(Ridge().fit(X, y), X, y, n_repeats=1, random_state=0, **options)
+    assert found.importances_mean[-1] > 10 * found.importances_mean[:-1].max()
+    for direction in ("forward", "backward"):
+        selector = SequentialFeatureSelector(Ridge(), n_features_to_select=1, cv=2, **options)
+        with pytest.warns(UserWarning, match=r"steps ahead, use TheilScorer\(last=-1\)"):
+            selector.set_params(direction=direction).fit(X, y)
+        assert selector.get_feature_names_out() == ["lag_1"]
+
+
+def test_an_array_is_scored_by_its_newest_lag_wherever_that_lies():
+    X, y = skly.LagWindow(4).make_pairs(long_series("walk").to_numpy())
+    for rows in (X[:, ::-1], np.c_[X, np.arange(len(X)) % 7]):
+        model = Ridge().fit(rows, y)
+        assert skly.theil_scorer(model, rows, y) == -metrics.theil(y, model.predict(rows), X[:, -1])
+
+
+def test_a_named_column_may_be_several_steps_old():
+    X, Y = skly.LagWindow(4, horizon=5).make_pairs(long_series("walk"))
+    model = Ridge().fit(X, Y["step_5"])
+    right = metrics.theil(Y["step_5"], model.predict(X), X["lag_1"])
+    assert skly.theil_scorer(model, X, Y["step_5"]) == -right
+
+
+def test_a_last_value_that_is_wrong_and_cannot_be_recovered_is_refused():
+    X, y = skly.LagWindow(4).make_pairs(long_series("walk"))
+    order = np.random.default_rng(0).permutation(len(X))
+    for scorer, rows, truth in [
+        (
+            skly.theil_scorer,
+            X.assign(lag_1=X["lag_1"].to_numpy()[order]).iloc[order],
+            y.iloc[order],
+        ),
+        (skly.theil_scorer, np.c_[X, X.index % 7, X.index % 5][order], y.iloc[order]),
+        (skly.correlation_scorer, (X - X.mean()) / X.std(), y),
+        (skly.theil_scorer, np.c_[X.index % 7], 100 + y.diff().fillna(0)),
+        (skly.TheilScorer(last=0), X[["lag_1"]].to_numpy()[order], y),
+    ]:
+        with pytest.raises(ValueError, match=r"not the last known value.*e1_scorer"):
+            scorer(Ridge().fit(rows, truth), rows, truth)
+
+
+@pytest.mark.parametrize("horizon", [1, 3])
+def test_ridge_cv_is_told_what_to_use(horizon):
+    with pytest.raises(ValueError, match="GridSearchCV"):
+        RidgeCV(scoring=skly.theil_scorer).fit(*skly.LagWindow(3, horizon).make_pairs(WALK))
