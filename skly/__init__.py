@@ -22,9 +22,11 @@ if TYPE_CHECKING:
     from skly.regressors import DBNSGARegressor as DBNSGARegressor
     from skly.regressors import LyapunovMLPRegressor as LyapunovMLPRegressor
     from skly.regressors import search_space as search_space
+    from skly.scorers import HitRateScorer as HitRateScorer
     from skly.scorers import TheilScorer as TheilScorer
     from skly.scorers import correlation_scorer as correlation_scorer
     from skly.scorers import e1_scorer as e1_scorer
+    from skly.scorers import largest_error_scorer as largest_error_scorer
     from skly.scorers import theil_scorer as theil_scorer
     from skly.windows import LagWindow as LagWindow
 
@@ -37,6 +39,7 @@ _HOMES = {
     "DBNSGARegressor": "regressors",
     "DataNotice": "data.notices",
     "Forecaster": "forecaster",
+    "HitRateScorer": "scorers",
     "LagWindow": "windows",
     "LyapunovMLPRegressor": "regressors",
     "TheilScorer": "scorers",
@@ -44,6 +47,7 @@ _HOMES = {
     "compare": "evaluation.compare",
     "correlation_scorer": "scorers",
     "e1_scorer": "scorers",
+    "largest_error_scorer": "scorers",
     "load": "forecaster",
     "read_file": "io",
     "search_space": "regressors",
