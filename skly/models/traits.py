@@ -76,13 +76,16 @@ def _zero_share(recent: Floats) -> float:
 
 @jitable
 def _is_foretold(recent: Floats, lags: Ints) -> bool:
-    """Whether values lie near those some lag before. Random zeros alone would prevent it."""
+    """Whether values lie near those some lag before, or are zero when those were."""
     for lag in lags:
-        changes = sizes = 0.0
+        changes = sizes = pairs = zeros = switches = 0.0
         for t in range(lag, len(recent)):
-            if not math.isnan(recent[t] - recent[t - lag]):
-                changes += abs(recent[t] - recent[t - lag])
-                sizes += (abs(recent[t]) + abs(recent[t - lag])) / 2
-        if changes < 0.4 * sizes:
+            now, then = recent[t], recent[t - lag]
+            if not math.isnan(now - then):
+                changes, sizes = changes + abs(now - then), sizes + (abs(now) + abs(then)) / 2
+                pairs, zeros = pairs + 1, zeros + (now == 0)
+                switches += (now == 0) != (then == 0)
+        by_chance = 2 * zeros * (1 - zeros / pairs)
+        if changes < 0.4 * sizes or switches < 0.4 * by_chance - 2:
             return True
     return False

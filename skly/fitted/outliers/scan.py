@@ -21,6 +21,7 @@ CONFIRMING = 3
 _FEWEST_VALUES = 12
 _GAP = 2.5  # the least ratio of a departure to the ordinary errors
 _PLAUSIBLE_JUMP = math.log(1.45)  # of a price
+_TOWERING = 3.0  # times the second largest value
 _LARGEST_ORDER = 50  # times a typical one
 _ROUNDING = 1e-6
 
@@ -85,7 +86,8 @@ def _scan_history(
     while t < n - 1 and count < most:
         t += 1
         error = errors[t]
-        if not (error > rise or error < -fall) or not _stands_out(y, errors, t, unit):
+        is_large = error > rise or error < -fall or (logged and _towers(y, t, error))
+        if not is_large or not _stands_out(y, errors, t, unit):
             continue
         if not has_plain:
             _one_step_errors(z, plain)
@@ -258,6 +260,17 @@ def _lumpiness(y: Floats) -> float:
             zeros, others = zeros + (value == 0), others + (value != 0)
             roots += math.sqrt(math.sqrt(abs(value)))
     return _LARGEST_ORDER * (roots / others) ** 4 if 0 < others < 3 * zeros else 0.0
+
+
+@jitable
+def _towers(y: Floats, t: int, log_error: float) -> bool:
+    """Whether one of the last values dwarfs the others. There a missed slip costs most."""
+    if t < len(y) - 2 or log_error < math.log(_GAP):
+        return False
+    rivals = 0
+    for value in y[:t]:
+        rivals += _TOWERING * value > y[t]
+    return rivals <= 1
 
 
 @jitable
