@@ -15,7 +15,7 @@ from skly.models.lags import LagNetwork, Reduction
 from skly.models.lags.model import SHORTEST_TO_TRAIN, block_for, lags_for
 from skly.models.pretrained import FineTuned, Pretrained
 from skly.models.rates import share_of_rates, with_rates
-from skly.models.regression import DynamicRegression
+from skly.models.regression import DynamicRegression, may_have_effects
 from skly.models.settings import Settings, check_choice
 
 FEWEST_TO_FINE_TUNE = 500
@@ -40,10 +40,7 @@ def choose_model(panel: Panel, settings: Settings) -> Any:
         model = DefaultEnsemble(
             n_lags=n_lags, strategy=strategy, n_jobs=settings.n_jobs, random_state=seed
         )
-    if settings.regressor is not None and len(panel.columns_of("known")):
-        # Trees find an interaction far more easily while its main effects are still there.
-        return BestOf([DynamicRegression(model), model])
-    return DynamicRegression(model) if panel.covariates.shape[1] else model
+    return DynamicRegression(model) if may_have_effects(panel) else model
 
 
 class DefaultEnsemble(Wrapper):
