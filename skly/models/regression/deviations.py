@@ -38,6 +38,8 @@ class Evidence(NamedTuple):
 
     def posterior(self, noise: Floats, variances: Floats) -> tuple[Floats, Floats]:
         """The deviations, and the data's share in each."""
+        # Exact data would make the system singular.
+        noise = np.maximum(noise, 1e-10 * np.einsum("nii->ni", self.products)[:, :-1] @ variances)
         roots, scaled = np.sqrt(variances), self.products / noise[:, None, None]
         inverse = np.linalg.inv(roots[:, None] * scaled[:, :-1, :-1] * roots + np.eye(len(roots)))
         deviations = roots * (inverse @ (roots * scaled[:, :-1, -1])[..., None])[..., 0]
