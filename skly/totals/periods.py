@@ -5,20 +5,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from skly.data.aggregation.periods import Periods
 from skly.data.arrays import Ints, Mask, bounds_of
-from skly.data.axis import DAY, Axis
+from skly.data.axis import Axis
 from skly.data.notices import notify, quoted
 from skly.totals.joint import Times
-
-UNITS = {
-    "minute": ("m", 1),
-    "hour": ("h", 1),
-    "day": ("D", 1),
-    "week": ("D", 7),
-    "month": ("M", 1),
-    "quarter": ("M", 3),
-    "year": ("Y", 1),
-}
 
 
 class Layout(NamedTuple):
@@ -81,23 +72,12 @@ def _periods(times: Times, over: Any, axis: Axis, is_by_series: bool) -> Times:
         ranks = np.searchsorted(steps, times.ticks), before, np.searchsorted(steps, times.after)
         return Times(*((each - first) // over for each in ranks))
     if not axis.is_dated:
-        raise ValueError(
-            f'over="{over}" needs dates, but the times are {axis}. Give a count of steps.'
-        )
-    periods = Times(*(_calendar_periods(axis.to_wall(each), over) for each in times))
-    ends = np.column_stack([periods.before, periods.ticks, periods.after])
-    if (np.diff(ends) > 1).all():
-        raise ValueError(
-            f'over="{over}" is shorter than a step. Give a longer unit, or a count of steps.'
-        )
+        raise ValueError(f"over={over!r} needs dates, but the times are {axis}. Give a count.")
+    calendar = Periods.covering(axis, over, int(times.before.min()), int(times.after.max()))
+    periods = Times(*map(calendar.holding, times))
+    if (np.diff(np.column_stack([periods.before, periods.ticks, periods.after])) > 1).all():
+        raise ValueError(f"over={over!r} is shorter than a step. Give a longer unit, or a count.")
     return periods
-
-
-def _calendar_periods(wall: Ints, unit: str) -> Ints:
-    code, size = UNITS[unit]
-    since_monday = 3 * DAY * (unit == "week")
-    numbers: Ints = (wall + since_monday).view("M8[us]").astype(f"M8[{code}]").view(np.int64)
-    return numbers // size
 
 
 def _extremes(which: np.ufunc, owners: Ints, values: Ints) -> Ints:

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from skly.data.aggregation.periods import UNITS, offset_of
 from skly.data.limits import MAX_HORIZON, MAX_RESULT_NUMBERS
 from skly.data.notices import quoted
 from skly.data.tables.style import TableStyle
 from skly.fitted.request import Request
 from skly.models.settings import check_count
 from skly.totals.marginals import PROBABILITIES
-from skly.totals.periods import UNITS
 
 _HIGHEST_LEVEL = round(100 - 200 * PROBABILITIES[0], 6)
 _DRAWS = 50_000_000  # for one table of totals, as far as these allow:
@@ -23,7 +23,8 @@ _PATHS_PAST_A_BOUND = 10
 class TotalQuery(NamedTuple):
     by: tuple[int, ...]
     """The positions of the id columns to keep."""
-    over: int | str | None
+    over: Any
+    """A count of steps, a unit or offset as in ``freq``, or None for the horizon."""
     request: Request
 
     @classmethod
@@ -79,12 +80,15 @@ def _check_by(by: Any, style: TableStyle) -> tuple[int, ...]:
     return tuple(dict.fromkeys(map(known.index, names)))
 
 
-def _check_over(over: Any) -> int | str | None:
+def _check_over(over: Any) -> Any:
     if isinstance(over, Integral):
         return check_count("over", over, MAX_HORIZON)
-    if over is None or (isinstance(over, str) and over in UNITS):
-        return over
-    raise ValueError(
-        f"over={over!r} is not allowed. Give a count of steps, or one of "
-        f"{', '.join(map(quoted, UNITS))}."
-    )
+    if over is not None:
+        try:
+            offset_of(over)
+        except ValueError:
+            raise ValueError(
+                f"over={over!r} is not known. Give a count of steps, one of {', '.join(UNITS)}, or "
+                'a pandas offset, such as "W-SAT".'
+            ) from None
+    return over

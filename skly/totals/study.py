@@ -1,7 +1,8 @@
 """What a bounded sample of the series tells of all: their dependence, and how to reconcile them."""
 
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from skly.data.history import History
 from skly.data.panel import Panel
 from skly.fitted.bounds import Bounds
 from skly.fitted.model import FittedModel
+from skly.models import DefaultEnsemble, DynamicRegression, Pretrained
 from skly.totals.aggregates import Aggregates, sizes_of
 from skly.totals.dependence import Dependence
 from skly.totals.hierarchy import Level
@@ -104,7 +106,18 @@ def _grouping(
     length = min(int(like.lengths[0]), max(_LONGEST_AGGREGATE, 4 * max(model.seasons, default=1)))
     like = replace(like, values=like.values[:0].copy(), covariates=like.covariates[:0].copy())
     # A total has other limits than its series, and those hold it in the end.
-    return Grouping(replace(model, bounds=Bounds(None)), end, like, length, reach)
+    of_sums = model.model if like.columns else _for_sums(model.model)
+    return Grouping(replace(model, model=of_sums, bounds=Bounds(None)), end, like, length, reach)
+
+
+def _for_sums(model: Any) -> Any:
+    """Training on noisy parts teaches the default model to discount the trends that sums show."""
+    if isinstance(model, DefaultEnsemble):
+        return Pretrained()
+    if isinstance(model, DynamicRegression):
+        model = copy(model)
+        model.model_ = _for_sums(model.model_)
+    return model
 
 
 def _affordable(levels: list[Level], grouping: Grouping) -> Ints:
