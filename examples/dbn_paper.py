@@ -43,6 +43,8 @@ TABLE_2 = {
     "BP": (skly.DBNBackpropRegressor, TABLE_2_BP, 5),
 }
 PROPOSED, DEFAULT, FILL_GAPS = "DBN with SGA", "Default DBNSGARegressor", "Forecaster.fill_gaps"
+ABSOLUTE = "BP, absolute error"
+TOLERANCE = 15  # a little over the last value's typical error
 
 
 class Size(NamedTuple):
@@ -201,11 +203,15 @@ def training_pairs(task, n_lags):
 
 
 def report_noise(tasks, size):
-    """The same network under each rule, trained on spoiled values and scored on clean ones."""
+    """Networks of one size under each rule, trained on spoiled values and scored on clean ones."""
     models = {"BP": tuning.patient(skly.DBNBackpropRegressor, size.epochs)}
     for beta in (TABLE_2_SGA["beta"], 0.5, 0.05):
         sga = tuning.patient(skly.DBNSGARegressor, size.epochs)
         models[f"SGA, beta {beta}"] = sga.set_params(beta=beta)
+    sga = tuning.patient(skly.DBNSGARegressor, size.epochs)
+    models[f"SGA, tolerance {TOLERANCE}"] = sga.set_params(tolerance=TOLERANCE)
+    perceptron = tuning.patient(skly.BackpropMLPRegressor, size.epochs)
+    models[ABSOLUTE] = perceptron.set_params(loss="absolute_error")
     errors = {}
     for task in progress(tasks, "Outliers"):
         for noise, pairs in training_pairs(task, tuning.MOST_LAGS).items():
@@ -215,9 +221,13 @@ def report_noise(tasks, size):
                 own.extend(task.errors(follow(task.truth)[task.blocks]))
     cells = {key: f"{np.mean(own):.0f}" for key, own in errors.items()}
     for (name, noise), own in errors.items():
-        if name != "BP":
-            cells[name, noise] += f", {mean_and_interval(np.subtract(own, errors['BP', noise]), 0)}"
-    print_cells("Cut blocks: one-step E1, and its difference from BP's (95% interval)", cells)
+        if name != ABSOLUTE:
+            cells[name, noise] += (
+                f"; {mean_and_interval(np.subtract(own, errors[ABSOLUTE, noise]), 0)}"
+            )
+    print_cells(
+        f"Cut blocks: one-step E1, and that less the E1 of {ABSOLUTE} (95% interval)", cells
+    )
 
 
 def main():

@@ -15,7 +15,7 @@ N_FOLDS, STRETCH = 3, 50
 def patient(regressor, epochs):
     """A network with no base, which Adam trains on every row until the error has converged."""
     if regressor is skly.DBNSGARegressor:
-        epochs *= 4  # a reward says less than an error does, and SGA would stop short
+        epochs *= 2  # a reward says less than an error does, and SGA would stop short
     return regressor(
         linear_base=False,
         early_stopping=False,

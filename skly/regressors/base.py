@@ -43,6 +43,8 @@ class Job(NamedTuple):
     """The same rows in the network's units."""
     stopping: Stopping
     penalty: float
+    complaints: list[str]
+    """Training adds to these, and each becomes a ConvergenceWarning."""
 
 
 class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -173,7 +175,10 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
             seen = slice(len(X) - stopping.n_validation)
             self._initialize(inputs[seen], targets[seen], weights[seen])
         samples = Samples.of(inputs, targets, weights[:, None], dtype)
-        curves = self._optimize(Job(X, y, weights, samples, stopping, penalty))
+        job = Job(X, y, weights, samples, stopping, penalty, [])
+        curves = self._optimize(job)
+        for complaint in job.complaints:
+            warnings.warn(complaint, ConvergenceWarning, stacklevel=4)
         self.curves_: Curves = self.curves_.followed_by(curves)
         self.n_iter_ = len(curves.energy)
 
@@ -232,26 +237,25 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
             batch_size=self._batch_size(job.samples.n_rows),
         )
 
-    def _run(self, trainer: Trainer, job: Job) -> Curves:
+    def _run(self, trainer: Trainer, job: Job, schedule: str | None = None) -> Curves:
         if self.solver == "lbfgs":
             return train_lbfgs(trainer, job.samples, job.stopping, self.verbose)
-        options = EpochOptions(self.learning_rate, self.shuffle, self.verbose)
+        options = EpochOptions(schedule or self.learning_rate, self.shuffle, self.verbose)
         outcome = train_epochs(trainer, job.samples, job.stopping, options, self.state_)
         self.state_ = outcome.state
         if outcome.lowered_rate is not None:
-            warnings.warn(
+            job.complaints.append(
                 f"Training diverged with learning_rate_init={self.learning_rate_init:g}, so it "
-                f"began again at a learning rate of {outcome.lowered_rate:g}.",
-                ConvergenceWarning,
-                stacklevel=6,
+                f"began again at a learning rate of {outcome.lowered_rate:g}."
             )
         return outcome.curves
 
-    def _run_stage(self, trainer: Trainer, job: Job) -> Curves:
+    def _run_stage(self, trainer: Trainer, job: Job, untrained_energy: float = 0.0) -> Curves:
         """Like `_run`, with a rule whose energies cannot be compared with the earlier ones."""
         schedule = replace(self.state_.schedule, energy=math.inf)
-        self.state_ = TrainingState(self.state_.memory, schedule)
-        return self._run(trainer, job)
+        self.state_ = TrainingState(self.state_.memory, schedule, untrained_energy)
+        # The next stage is already the answer to a stall, and needs its rate.
+        return self._run(trainer, job, "constant" if self.learning_rate == "adaptive" else None)
 
     def _outputs(self, job: Job, rows: NDArray[np.int64]) -> NDArray[Any]:
         """The network's forecasts for some rows, in its own units."""

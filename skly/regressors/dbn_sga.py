@@ -31,6 +31,10 @@ _LAST_RATE = 0.2  # as a share of the first
 _GAIN_OVER_BASE = 0.5  # in standard errors of a mean reward
 _BATCH, _FEWEST_BATCHES = 64, 16
 _LEAST_RBM_SPREAD = 0.5
+_LEVEL_REWARD = (
+    "Every guess near the first forecasts earns the same, so there may be nothing to climb. Check "
+    "that tolerance or reward is in the unit of y, or give part of the reward for a near miss."
+)
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -208,7 +212,10 @@ class DBNSGARegressor(BeliefNetworkRegressor):
             return -reward.mean(rows, forecasts(rows))
 
         if not self._reward_unit:
-            self._reward_unit = reward.sensitivity(forecasts(searched), step) or 1.0
+            sensitivity = reward.sensitivity(forecasts(searched), step)
+            self._reward_unit = sensitivity or 1.0
+            if not sensitivity and len(searched) > 1:
+                job.complaints.append(_LEVEL_REWARD)
         stopping = job.stopping._replace(unit=self._reward_unit * math.sqrt(self.n_outputs_))
         stopping = stopping.with_gain_times(_GAIN_OVER_BASE)
         epochs = len(self.loss_curve_)

@@ -17,7 +17,7 @@ from skly.regressors.scaling import Units
 
 _HUBER_NU, _WINDOW_NU, _SHARED_NU = 1.0, 0.1, 1e-3
 _WINDOW_GAIN = 0.5  # a largest error falls by half the share that its square does
-_LAST_RATE, _LAST_BATCH = 0.1, 4  # of a shared radius's stages, as multiples of the first
+_LAST_RATE, _LAST_BATCH = 0.5, 4  # of a shared radius's stages, as multiples of the first
 
 
 @dataclass(repr=False, eq=False, kw_only=True)
@@ -132,7 +132,9 @@ class LyapunovMLPRegressor(NetworkRegressor):
             trainer.learning_rate *= between(1, _LAST_RATE, sharpness)
             if self.batch_size == "auto":  # ever fewer rows lie outside the radius
                 trainer.batch_size = round(trainer.batch_size * between(1, _LAST_BATCH, sharpness))
-            return self._run_stage(trainer, job._replace(stopping=stopping))
+            targets = job.samples.targets.matrix[rows].astype(np.float64)
+            untrained = nu * _least_energy(targets, job.weights[rows], nu / self.k)
+            return self._run_stage(trainer, job._replace(stopping=stopping), untrained)
 
         def loss(rows: NDArray[np.int64]) -> float:
             return _least_energy(self._errors(job, rows), job.weights[rows], self._nu() / self.k)

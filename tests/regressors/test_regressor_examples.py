@@ -16,6 +16,19 @@ def test_the_price_search_finds_no_skill_on_a_random_walk(capsys):
     assert all(0.95 < theil < 1.2 for theil in theils)
 
 
+def test_forecasting_for_profit_earns_the_most(capsys):
+    runpy.run_path(EXAMPLES / "forecast_for_profit.py")
+    *rivals, own = (float(line.split()[-3]) for line in capsys.readouterr().out.splitlines())
+    assert own > 1.2 * max(rivals)
+
+
+def test_each_objective_has_a_row_of_scores(capsys, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    rows = [line for line in quick_lines("own_objectives.py", capsys) if "Generated" in line]
+    assert len(rows) == 4
+    assert all(float(cell) > 0 for row in rows for cell in row.split("|")[2:-2])
+
+
 def test_the_table_of_defaults_has_a_score_for_each_model(capsys):
     _, *scores = quick_lines("default_theil.py", capsys)[-1].strip("|").split("|")
     assert len(scores) == 6

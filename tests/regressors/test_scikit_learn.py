@@ -22,6 +22,8 @@ HOLDOUT = "a repeated row changes the holdout, the batches and the draws"
         skly.LyapunovMLPRegressor(max_iter=20),
         skly.DBNBackpropRegressor(max_iter=20),
         skly.DBNSGARegressor(max_iter=20),
+        skly.DBNSGARegressor(max_iter=7, tolerance=0.5, rbm_max_iter=1),
+        skly.LyapunovMLPRegressor(max_iter=7, radius="shared"),
         skly.LyapunovMLPRegressor(max_iter=10, radius="shared", solver="lbfgs"),
     ],
     expected_failed_checks=lambda _: {"check_sample_weight_equivalence_on_dense_data": HOLDOUT},
@@ -55,6 +57,19 @@ def test_the_belief_networks_search_the_papers_space():
     rates = [*draws["rbm_learning_rate"].sum(), *draws["gamma"], *draws["learning_rate_init"]]
     assert_allclose(np.log10([min(rates), max(rates)]), [-5, -1], atol=0.05)
     assert_allclose([draws["beta"].min(), draws["beta"].max()], [0.5, 2], atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("model", "idle"),
+    [
+        (skly.DBNSGARegressor(tolerance=1), {"beta", "gamma"}),
+        (skly.DBNSGARegressor(reward=np.minimum), {"beta", "gamma"}),
+        (skly.DBNBackpropRegressor(rbm_max_iter=0), {"rbm_learning_rate"}),
+        (skly.LyapunovMLPRegressor(solver="lbfgs"), {"learning_rate_init"}),
+    ],
+)
+def test_a_search_draws_only_what_has_an_effect(model, idle):
+    assert skly.search_space(type(model)()).keys() - skly.search_space(model).keys() == idle
 
 
 @pytest.mark.parametrize("strategy", ["recursive", "direct", "multioutput"])
@@ -98,7 +113,7 @@ def test_forecasts_have_the_targets_shape_and_weights_the_inputs_type(network, s
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(20, 2)).astype(dtype), rng.normal(size=(20, *shape))
     model = network(max_iter=2).fit(X, y)
-    assert model.predict(X).shape == y.shape
+    assert model.predict(X).shape == model.base_.predict(X).shape == y.shape
     assert model.coefs_[0].dtype == dtype
 
 
