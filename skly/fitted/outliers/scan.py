@@ -20,13 +20,15 @@ CONFIRMING = 3
 """So many values in a row make a new level."""
 _FEWEST_VALUES = 12
 _GAP = 2.5  # the least ratio of a departure to the ordinary errors
-_PLAUSIBLE_JUMP = math.log(1.45)  # of a price
+_DEEPEST_JUMP, _HIGHEST_JUMP = 0.68, 1.8  # of a price, as ratios
 _TOWERING = 3.0  # times the second largest value
 _LARGEST_ORDER = 50  # times a typical one
 _ROUNDING = 1e-6
 
 # What became of a departure.
 PASSED, DOUBTED, JUMPED, SHIFTED = range(4)
+# Where a history's values lie, but for two.
+POSITIVE, WITH_ZEROS, SIGNED = range(3)
 
 
 class Departures(NamedTuple):
@@ -39,8 +41,8 @@ class Departures(NamedTuple):
     """It passed; it ends the history, as a likely slip or a likely jump; or it is a new level."""
     errors: Floats
     """The first value less what was expected."""
-    is_signed: Ints
-    """1 if the history has several negative values."""
+    ranges: Ints
+    """Where the history's values lie."""
 
 
 @compiled
@@ -95,8 +97,10 @@ def _scan_history(
         stop, length, depth = _follow(adjusted, t, error, drift)
         outcome = PASSED
         if stop == n and length < CONFIRMING:
-            plausible = abs(np.log(abs(y[t] / (y[t] - _in_units(y[t], error, unit)))))
-            is_price = not seasonal and (signed or plausible < _PLAUSIBLE_JUMP)
+            ratio = y[t] / (y[t] - _in_units(y[t], error, unit))
+            is_repeated = length > 1 and abs(adjusted[n - 1] - adjusted[t]) < 0.3 * abs(error)
+            is_plausible = length == 1 and (signed or _DEEPEST_JUMP < ratio < _HIGHEST_JUMP)
+            is_price = not seasonal and (is_repeated or is_plausible)
             outcome = JUMPED if is_price and _wanders(adjusted[:t]) else DOUBTED
         elif stop == n:
             outcome = SHIFTED
@@ -105,7 +109,7 @@ def _scan_history(
         if not (_recurs(errors, plain, t, cycles) or _is_explained(errors, x, t)):
             out.firsts[count], out.stops[count], out.outcomes[count] = t, stop, outcome
             out.errors[count] = _in_units(y[t], error, unit)
-            out.is_signed[count] = signed
+            out.ranges[count] = POSITIVE if logged else SIGNED if signed else WITH_ZEROS
             count += 1
             if outcome == PASSED:
                 for at in range(t, min(stop + 2, n)):
@@ -241,7 +245,7 @@ def _thresholds(errors: Floats, known: int, logged: bool) -> tuple[float, float]
         limit = _beyond(high, low) if high > _ROUNDING * largest[0] / 1e3 else math.inf
         return limit, limit
     if low < _ROUNDING:  # a price that rarely moves
-        limit = max(_GAP * high, _PLAUSIBLE_JUMP)
+        limit = max(_GAP * high, -math.log(_DEEPEST_JUMP))
         return limit, limit
     return math.log1p(_beyond(math.expm1(high), math.expm1(low))), _beyond(high, low)
 

@@ -14,7 +14,8 @@ from skly.fitted.outliers.scan import Departures
 from skly.models.histories import packed
 
 _REACH = 4096
-_YOUNG = 12  # steps, or one season
+_YOUNG = 12  # steps, after which a model sees a new level for itself
+_MOST_FACTOR = 3.0
 _HISTORIES_AT_ONCE = 4096
 _LEAST_SHARE = 0.2  # of a panel's series, for an event to be theirs
 _FESTIVE_SEASON = 0.88  # as a share of the year: from mid-November on
@@ -109,19 +110,23 @@ def _read_ends(panel: Panel, found: Departures) -> tuple[Floats, Ints, Floats, F
     """The fields of `Screened` that have an entry for each history."""
     others, factors, shifts = np.zeros(len(panel)), np.ones(len(panel)), np.zeros(len(panel))
     new_steps, steps = np.zeros(len(panel), np.int64), panel.lengths[found.histories] - found.firsts
-    is_young = steps <= max(_YOUNG, min(panel.seasons, default=1))
     values = panel.values[_places(panel, found)]
-    expected = values - found.errors
-    is_ratio = (found.is_signed == 0) & (values > 0) & (expected > 0)
-    is_new = np.isin(found.outcomes, (scan.JUMPED, scan.SHIFTED)) & is_young
-    for at in np.flatnonzero(is_new | (found.outcomes == scan.DOUBTED)):
-        history = found.histories[at]
-        if not is_new[at]:
-            others[history] = found.errors[at]
-        elif is_ratio[at] or found.is_signed[at]:
-            others[history], new_steps[history] = -found.errors[at], steps[at]
-            factors[history] = values[at] / expected[at] if is_ratio[at] else 1.0
-            shifts[history] = 0.0 if is_ratio[at] else found.errors[at]
+    for at in np.flatnonzero((found.outcomes != scan.PASSED) & (steps <= _YOUNG)):
+        history, error, expected = (
+            found.histories[at],
+            found.errors[at],
+            values[at] - found.errors[at],
+        )
+        if found.outcomes[at] == scan.DOUBTED:
+            others[history] = error
+            continue
+        if found.ranges[at] != scan.SIGNED and 0 < values[at] < _MOST_FACTOR * expected:
+            factors[history] = values[at] / expected
+        elif found.ranges[at] == scan.SIGNED or (found.ranges[at] == scan.POSITIVE and error > 0):
+            shifts[history] = error
+        else:  # a start from nothing, or a stop: the past says nothing of the new level
+            continue
+        others[history], new_steps[history] = -error, steps[at]
     return others, new_steps, factors, shifts
 
 
