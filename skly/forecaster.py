@@ -14,7 +14,7 @@ from skly.data.calendars import Absent
 from skly.data.history import History
 from skly.data.options import DataOptions
 from skly.data.tables.future import split_future
-from skly.data.tables.reading import is_dask
+from skly.data.tables.view import is_dask
 from skly.evaluation.backtest import Backtest
 from skly.fitted import queries, sequence
 from skly.fitted.model import FittedModel

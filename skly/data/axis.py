@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Ints
-from skly.data.cells import factorize
+from skly.data.distinct import factorize
 from skly.data.notices import quoted
 
 SECOND = 1_000_000

@@ -32,8 +32,9 @@ from skly.data.steps.regular import keys_of, later_rows, regular_covariates, reg
 from skly.data.steps.sampling import calendar_evidence, training_sample
 from skly.data.steps.timeline import Timeline
 from skly.data.tables.covariates import Covariates
-from skly.data.tables.reading import Keys, has_no_rows, read_raw_rows
+from skly.data.tables.reading import Keys, read_raw_rows
 from skly.data.tables.style import ParsedTable, TableStyle
+from skly.data.tables.view import has_no_rows
 from skly.data.tables.writing import write_rows
 
 

@@ -17,8 +17,8 @@ from skly.data.axis import to_ticks
 from skly.data.history import History
 from skly.data.notices import DataNotice
 from skly.data.steps.timeline import Timeline
-from skly.data.tables.reading import as_pandas
 from skly.data.tables.style import Columns
+from skly.data.tables.view import as_pandas
 from skly.forecaster import Forecaster
 from skly.models import Naive, SeasonalNaive
 from skly.models.settings import check_count

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skly._extras import needs_extra
-from skly.data.aggregation.workers import AggregationPlan, LazyCells, aggregate_lazily
+from skly.data.aggregation.workers import AggregationPlan, LazyBins, aggregate_lazily
 from skly.data.history import History
 from skly.data.ids import find_series, join_ids, wanted_ids
 from skly.data.options import DataOptions
@@ -16,8 +16,9 @@ from skly.data.steps.checks import check_timeline
 from skly.data.steps.jitter import snap_to_steps
 from skly.data.steps.regular import later_rows
 from skly.data.tables import lazy
-from skly.data.tables.reading import has_no_rows, parse_table
+from skly.data.tables.reading import parse_table
 from skly.data.tables.style import ParsedTable
+from skly.data.tables.view import has_no_rows
 from skly.data.tables.writing import forecast_columns, write_table
 from skly.fitted import sequence
 from skly.fitted.model import FittedModel
@@ -36,21 +37,21 @@ class DaskHistory:
     tables: tuple[Any, ...]
     """The table of `fit`, then that of each update."""
     covariates: tuple[Any, ...]
-    cells: LazyCells | None = None
+    bins: LazyBins | None = None
     """What the `tables` are aggregated to, if their rows are raw."""
 
     @classmethod
     def read(cls, data: Any, X: Any, options: DataOptions) -> Self:
         columns, table = options.columns, lazy.long_table(data, options)
-        cells = aggregate_lazily([table], options) if options.aggregates else None
-        series = table if cells is None else cells.table
+        bins = aggregate_lazily([table], options) if options.aggregates else None
+        series = table if bins is None else bins.table
         drawn = lazy.sample_ids(series, columns, options.seed)
         covariates = () if X is None else (lazy.with_key_columns(X, columns),)
         y, *known = dask.compute(*(lazy.rows_of(t, columns, drawn) for t in (series, *covariates)))
-        if cells is not None:
-            y = ParsedTable(cells.plan.to_rows(y), lazy.style_of(table, columns))
+        if bins is not None:
+            y = ParsedTable(bins.plan.to_rows(y), lazy.style_of(table, columns))
         sample = History.read(y, next(iter(known), None), options)
-        return cls(sample, (table,), covariates, cells)
+        return cls(sample, (table,), covariates, bins)
 
     def updated(self, data: Any, X: Any) -> Self:
         history, options = replace(self, covariates=self._covariates_with(X)), self.sample.options
@@ -58,13 +59,11 @@ class DaskHistory:
             return history
         tables = (*self.tables, lazy.long_table(data, options))
         lazy.with_common_ids(tables, options.columns)  # refuses ids of another kind now
-        return replace(
-            history, tables=tables, cells=self.cells and aggregate_lazily(tables, options)
-        )
+        return replace(history, tables=tables, bins=self.bins and aggregate_lazily(tables, options))
 
     def predict(self, model: FittedModel, X: Any, ids: Any, request: Request) -> Any:
         sample, columns = self.sample, self.sample.options.columns
-        tables = self.tables if self.cells is None else (self.cells.table,)
+        tables = self.tables if self.bins is None else (self.bins.table,)
         inputs = [*tables, *self._covariates_with(X)]
         if ids is not None:
             wanted = wanted_ids(ids, sample.rows.ids)
@@ -76,7 +75,7 @@ class DaskHistory:
         no_rows = sample.rows.take(np.arange(0))
         blank = replace(sample, style=style, rows=no_rows, covariates=covariates, raw_covariates=())
         meta = _no_forecasts(blank, request).astype(inputs[0].dtypes[list(columns.ids)])
-        plan, sizes = self.cells and self.cells.plan, (len(tables), len(self.covariates))
+        plan, sizes = self.bins and self.bins.plan, (len(tables), len(self.covariates))
         task = dask.delayed(_Task(blank, plan, model, request, *sizes, meta), traverse=False)
         forecasts = dd.map_partitions(_run, *inputs, task, meta=meta, align_dataframes=False)
         types = {name: lazy.result_type(self.tables, name) for name in columns.ids}

@@ -8,7 +8,7 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.utils import check_random_state
 
-from skly.data.aggregation.cells import AGGREGATES
+from skly.data.aggregation.bins import AGGREGATES
 from skly.data.aggregation.periods import offset_of
 from skly.data.limits import MAX_HORIZON, MAX_LAGS, MAX_LEVELS, MAX_SEASON
 from skly.data.options import DataOptions

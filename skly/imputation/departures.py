@@ -13,7 +13,7 @@ _POWERS = np.array([1.0, 0.5, 0.2])  # no logarithm, under which a trend could r
 _EVIDENCE = 3.0  # the log-likelihood that a power must gain over the plain values
 
 
-def jump_drivers(rows: Floats, missing: NDArray[np.bool_], seasons: tuple[int, ...]) -> Floats:
+def jump_regressors(rows: Floats, missing: NDArray[np.bool_], seasons: tuple[int, ...]) -> Floats:
     """A unit step for each of a row's outsized changes, as (row, jump, step); zeros for none.
 
     A shift of level is one jump and an outlier two. Left to the process, either would pass for

@@ -60,8 +60,8 @@ def fill_panel(panel: Panel, settings: Settings) -> Floats:
     def fill(batch: Panel) -> Ints:
         """Returns the starts of the histories that are straight lines."""
         positions = batch.starts[:, None] + np.arange(batch.lengths[0])
-        rows, drivers = values[positions], panel.covariates[positions].transpose(0, 2, 1)
-        filled, straight = _fill_rows(rows, drivers, seasons, settings.seed)
+        rows, regressors = values[positions], panel.covariates[positions].transpose(0, 2, 1)
+        filled, straight = _fill_rows(rows, regressors, seasons, settings.seed)
         lows, highs = Bounds(settings.bounds).limits(batch)
         filled = np.clip(filled, lows[:, None], highs[:, None])
         values[positions] = np.where(np.isnan(rows), filled, rows)
@@ -95,16 +95,20 @@ def _forecast_ends(values: Floats, panel: Panel, gaps: Ints, settings: Settings)
 def _follow_dynamics(
     values: Floats, panel: Panel, seasons: tuple[int, ...], settings: Settings
 ) -> None:
-    def follow(steps: slice) -> None:
+    def follow(series: int) -> None:
+        steps = slice(panel.starts[series], panel.ends[series])
+
         def refill(row: Floats) -> Floats:
-            drivers = panel.covariates[steps].T
-            filled = _fill_rows(row[None], drivers[None], seasons, settings.seed)[0][0]
+            regressors = panel.covariates[steps].T
+            filled = _fill_rows(row[None], regressors[None], seasons, settings.seed)[0][0]
             return np.where(np.isnan(row), filled, row)
 
         missing = np.isnan(panel.values[steps])
-        values[steps] = follow_dynamics(values[steps], missing, refill, settings.seed)
+        filled = follow_dynamics(values[steps], missing, refill, settings.seed)
+        values[steps] = np.where(missing, filled.clip(lows[series], highs[series]), filled)
 
-    spread_over_threads(follow, list(map(slice, panel.starts, panel.ends)), settings.n_jobs)
+    lows, highs = Bounds(settings.bounds).limits(panel)
+    spread_over_threads(follow, list(range(len(panel))), settings.n_jobs)
 
 
 def _batches(panel: Panel) -> list[Panel]:
@@ -120,7 +124,7 @@ def _batches(panel: Panel) -> list[Panel]:
 
 
 def _fill_rows(
-    rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int
+    rows: Floats, regressors: Floats, seasons: tuple[int, ...], seed: int
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """The fills, and which rows are straight lines."""
     n_known = np.sum(~np.isnan(rows), axis=1)
@@ -130,7 +134,7 @@ def _fill_rows(
     varied = ~straight & ~few
     filled[few] = interpolate(rows[few])
     if varied.any():
-        filled[varied] = _fill_varied(rows[varied], interpolate(drivers[varied]), seasons, seed)
+        filled[varied] = _fill_varied(rows[varied], interpolate(regressors[varied]), seasons, seed)
     return filled, straight
 
 
@@ -145,18 +149,18 @@ def _lines(rows: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     return lines, ~np.any(np.abs(rows - lines) > tolerance, axis=1)
 
 
-def _fill_varied(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
+def _fill_varied(rows: Floats, regressors: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
     """Fill on a scale that runs from 0 to 1 and on which the spread is steady."""
     powers = steadying_powers(rows, seasons)
     rows = rows**powers
     low, high = np.nanmin(rows, axis=1, keepdims=True), np.nanmax(rows, axis=1, keepdims=True)
     scaled = ratio(rows - low, high - low)
-    filled: Floats = low + (high - low) * _fill_scaled(scaled, drivers, seasons, seed)
+    filled: Floats = low + (high - low) * _fill_scaled(scaled, regressors, seasons, seed)
     # A spread that shrinks with the level never carries a series through zero.
     return np.where(powers < 1, np.maximum(filled, 0.0) ** (1 / powers), filled)
 
 
-def _fill_scaled(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
+def _fill_scaled(rows: Floats, regressors: Floats, seasons: tuple[int, ...], seed: int) -> Floats:
     """A season too long for the process to remember is taken out first, as a fixed profile."""
     profiles = seasonal_profiles(rows, seasons)
     fixed = sum(profile for season, profile in profiles.items() if season > LONGEST_SEASON)
@@ -164,14 +168,18 @@ def _fill_scaled(rows: Floats, drivers: Floats, seasons: tuple[int, ...], seed: 
     guess = interpolate(rows - seasonal) + seasonal - fixed
     short = tuple(season for season in seasons if season <= min(LONGEST_SEASON, rows.shape[1]))
     if rows.shape[1] <= _PIECE:
-        return np.asarray(refine(guess, np.isnan(rows), drivers, short, seed) + fixed)
-    for row, missing, its_drivers in zip(guess, np.isnan(rows), drivers, strict=True):
-        row[:] = _refine_in_pieces(row, missing, its_drivers, short, seed)
+        return np.asarray(refine(guess, np.isnan(rows), regressors, short, seed) + fixed)
+    for row, missing, its_regressors in zip(guess, np.isnan(rows), regressors, strict=True):
+        row[:] = _refine_in_pieces(row, missing, its_regressors, short, seed)
     return np.asarray(guess + fixed)
 
 
 def _refine_in_pieces(
-    guess: Floats, missing: NDArray[np.bool_], drivers: Floats, seasons: tuple[int, ...], seed: int
+    guess: Floats,
+    missing: NDArray[np.bool_],
+    regressors: Floats,
+    seasons: tuple[int, ...],
+    seed: int,
 ) -> Floats:
     """Refine one long series in overlapping pieces, of which each fills its middle."""
     before, after = nearest_known(~missing)
@@ -185,7 +193,7 @@ def _refine_in_pieces(
         starts = np.clip(batch - _MARGIN, 0, len(guess) - _PIECE)
         pieces = sliding_window_view(steps, _PIECE)[starts]
         filled = refine(
-            guess[pieces], missing[pieces], drivers[:, pieces].transpose(1, 0, 2), seasons, seed
+            guess[pieces], missing[pieces], regressors[:, pieces].transpose(1, 0, 2), seasons, seed
         )
         own = pieces // middle == batch[:, None] // middle
         refined[pieces[own]] = filled[own]

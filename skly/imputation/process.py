@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skly.data.arrays import Floats
-from skly.imputation.departures import jump_drivers
+from skly.imputation.departures import jump_regressors
 from skly.imputation.kriging import krige
 from skly.imputation.spectrum import Mixture
 from skly.models.histories import ratio
@@ -15,22 +15,30 @@ _ROUNDS = 5
 
 
 def refine(
-    guess: Floats, missing: NDArray[np.bool_], drivers: Floats, seasons: tuple[int, ...], seed: int
+    guess: Floats,
+    missing: NDArray[np.bool_],
+    regressors: Floats,
+    seasons: tuple[int, ...],
+    seed: int,
 ) -> Floats:
-    """Improve on a guess at the missing steps of each row. `drivers` is (row, driver, step)."""
-    jumps = jump_drivers(guess, missing, seasons)
+    """Improve on a guess at the missing steps of each row. `regressors` is (row, regressor, step)."""
+    jumps = jump_regressors(guess, missing, seasons)
     jumpy = jumps.any(axis=(1, 2))
     refined = np.empty_like(guess)
     # Drivers cost time, so the rows without a jump go by themselves.
     for rows, count in ((~jumpy, 0), (jumpy, jumps.shape[1])):
         if rows.any():
-            both = np.concatenate([drivers[rows], jumps[rows, :count]], axis=1)
+            both = np.concatenate([regressors[rows], jumps[rows, :count]], axis=1)
             refined[rows] = _fit_and_fill(guess[rows], missing[rows], both, seasons, seed)
     return refined
 
 
 def _fit_and_fill(
-    guess: Floats, missing: NDArray[np.bool_], drivers: Floats, seasons: tuple[int, ...], seed: int
+    guess: Floats,
+    missing: NDArray[np.bool_],
+    regressors: Floats,
+    seasons: tuple[int, ...],
+    seed: int,
 ) -> Floats:
     """Fit and fill in turn (stochastic EM).
 
@@ -40,9 +48,9 @@ def _fit_and_fill(
     n_lags = min(max(_FEWEST_LAGS, 5 * max(seasons, default=0) // 2), _MOST_LAGS, n_steps)
     centre, scale = guess.mean(axis=1, keepdims=True), guess.std(axis=1, keepdims=True)
     sample = ratio(guess - centre, scale)
-    drivers = drivers - drivers[..., :1]
-    drivers = ratio(drivers, drivers.std(axis=2, keepdims=True))
-    columns = np.concatenate([sample[:, None], drivers], axis=1)
+    regressors = regressors - regressors[..., :1]
+    regressors = ratio(regressors, regressors.std(axis=2, keepdims=True))
+    columns = np.concatenate([sample[:, None], regressors], axis=1)
     mixture = Mixture(n_steps, seasons)
     weights = mixture.first_weights(sample)
     for noise in np.random.default_rng(seed).standard_normal((_ROUNDS, n_steps)):
@@ -52,11 +60,11 @@ def _fit_and_fill(
         effects = _effects(products)
         remainder = filled[:, 0] - (effects @ filled[:, 1:])[:, 0]
         sample = remainder + errors
-    return np.asarray(centre + scale * (remainder + (effects @ drivers)[:, 0]))
+    return np.asarray(centre + scale * (remainder + (effects @ regressors)[:, 0]))
 
 
 def _effects(products: Floats) -> Floats:
-    """Generalised least squares, in which a driver that shows little effect is given less."""
+    """Generalised least squares, in which a regressor that shows little effect is given less."""
     gram, moments = products[:, 1:, 1:], products[:, 1:, :1]
     effects = np.ones_like(moments)
     for _ in range(3):

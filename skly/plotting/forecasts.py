@@ -8,8 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from skly.data.notices import notify, quoted
-from skly.data.tables.reading import as_pandas, parse_table
+from skly.data.tables.reading import parse_table
 from skly.data.tables.style import Columns
+from skly.data.tables.view import as_pandas
 from skly.plotting.drawing import FORECAST, draw_known, draw_line, finish, make_axes
 
 _MOST_SERIES = 12

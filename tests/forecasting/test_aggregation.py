@@ -207,7 +207,7 @@ def test_dask_aggregates_on_its_workers_as_one_process_does(promotions, aggregat
     expected = forecaster.fit(old, X).update(new).predict()
     with dask.config.set(scheduler="sync"):
         forecaster.fit(dd.from_pandas(old, 7), X).update(dd.from_pandas(new, 2))
-        assert len(forecaster._history.cells.table) < len(lines) / 50
+        assert len(forecaster._history.bins.table) < len(lines) / 50
         forecast = forecaster.predict().compute().sort_values(list(expected)[:3], ignore_index=True)
     assert_frame_equal(forecast, expected, check_dtype=False)
 

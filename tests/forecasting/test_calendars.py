@@ -11,6 +11,7 @@ from pandas.testing import assert_frame_equal
 from pandas.tseries.holiday import USFederalHolidayCalendar
 
 from skly import DataNotice
+from skly.data.calendars.opening import read_opening
 
 pytestmark = pytest.mark.filterwarnings("error::skly.DataNotice", "error::RuntimeWarning")
 
@@ -472,3 +473,59 @@ def test_series_with_different_spacings_are_refused(quick):
 )
 def test_the_calendar_reads_as_a_phrase(quick, freq, phrase):
     assert str(quick().fit(walk(pd.date_range("2020", periods=40, freq=freq))).calendar_) == phrase
+
+
+@pytest.mark.parametrize(
+    ("fine", "coarse"), [("D", "W"), ("B", "W-FRI"), ("D", "MS"), ("W", "MS"), ("12h", "B")]
+)
+def test_another_spacing_is_refused_however_its_steps_are_left_out(quick, fine, coarse):
+    a, b = (walk(pd.date_range("2020", "2023", freq=freq)) for freq in (fine, coarse))
+    table = long_table(a=a, b=b)
+    for attempt in (
+        lambda: quick().fit(table),
+        lambda: quick(absent="missing").fit(table.sample(frac=0.9, random_state=0)),
+        lambda: quick().fit(long_table(a=a)).update(table),
+        lambda: quick().fit(pd.concat({"a": a, "b": b}, axis=1, sort=True)),
+    ):
+        with pytest.raises(ValueError, match=r"spacing"):
+            attempt()
+
+
+def test_many_sparse_series_are_not_of_another_spacing(quick):
+    random, days = np.random.default_rng(0), pd.date_range("2024", periods=60)
+    wide = pd.DataFrame(random.normal(size=(60, 400)), days).mask(random.random((60, 400)) < 0.75)
+    with pytest.warns(DataNotice, match="absent"):
+        assert (
+            str(quick().fit(wide.assign(full=1.0).rename(columns=str).drop(days[9])).calendar_)
+            == "days"
+        )
+
+
+@pytest.mark.parametrize(
+    ("freq", "zone"),
+    [
+        *((freq, "Europe/Paris") for freq in ("36h", "24h", "45min")),
+        (pd.offsets.BusinessHour(start="09:30", end="16:00"), None),
+        (pd.offsets.BusinessHour(start=["09:00", "13:30"], end=["12:00", "17:30"]), "Asia/Tokyo"),
+    ],
+    ids=str,
+)
+def test_the_freq_of_an_index_is_kept_past_a_clock_change(quick, freq, zone):
+    start = pd.date_range(end="2024-03-28 10:00", periods=40, freq=freq, tz=zone)[0]
+    times = pd.date_range(start, periods=160, freq=freq)
+    series = pd.Series(walk(times[:40]).to_numpy(), times[:40])
+    assert quick().fit(series).predict(horizon=120).index.equals(times[40:])
+
+
+@pytest.mark.parametrize("days", [30, 100, 364])
+def test_a_sensor_that_is_sparser_at_night_is_closed_only_if_it_has_no_rows_then(days):
+    times = pd.date_range("2024-01-15", periods=96 * days, freq="15min")
+    chances = 0.27 + 0.15 * np.sin(times.hour.to_numpy() * np.pi / 12)
+    known = np.random.default_rng(0).random((8, len(times))) < chances
+    rows = np.nonzero(known)[1]
+    bounds = np.append(0, known.sum(axis=1).cumsum())
+    assert read_opening(rows, bounds, np.ones(len(rows), dtype=bool), 96).is_open.all()
+    by_day = rows % 96 >= 32
+    bounds = np.append(0, known[:, np.arange(len(times)) % 96 >= 32].sum(axis=1).cumsum())
+    is_open = read_opening(rows[by_day], bounds, np.ones(by_day.sum(), dtype=bool), 96).is_open
+    assert days < 100 or (is_open == (np.arange(7 * 96) % 96 >= 32)).all()

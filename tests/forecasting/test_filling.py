@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
-from skly import Forecaster
+from skly import DataNotice, Forecaster
 
 pytestmark = pytest.mark.filterwarnings("ignore::skly.DataNotice")
 
@@ -95,3 +95,17 @@ def test_absent_rows_can_be_zeros_while_blanks_are_filled():
     filled = Forecaster(absent="zero").fill_gaps(sales.drop(sales.index[20]))
     assert filled.iloc[20] == 0
     assert filled.iloc[3] > 3
+
+
+def test_what_stays_unfilled_is_told_with_the_way_out():
+    prices = pd.Series(np.sin(np.arange(300) / 9), pd.bdate_range("2023-06-01", periods=300))
+    blanks = prices.mask(
+        prices.index.isin(pd.to_datetime(["2023-12-25", "2024-01-01", "2024-03-06"]))
+    )
+    for gappy, message in [
+        (blanks, '3 blanks are taken for holidays.*absent="missing"'),
+        (blanks.dropna(), '3 absent rows are taken for holidays.*absent="missing"'),
+        (prices.asfreq("D"), "blanks are at closed times.*plain array"),
+    ]:
+        with pytest.warns(DataNotice, match=message):
+            assert_series_equal(fill_gaps(gappy), gappy)

@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 from skly import Forecaster
 from skly.data.panel import Panel
 from skly.imputation import fill_panel
-from skly.imputation.departures import jump_drivers
+from skly.imputation.departures import jump_regressors
 from skly.models.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -182,4 +182,4 @@ def test_a_gap_at_the_end_too_long_to_forecast_keeps_its_season():
 def test_normal_changes_are_not_jumps():
     rows = noise(80_000).reshape(10, -1).cumsum(axis=1) + seasonal(8000, 12)
     missing = noise(80_000, 1).reshape(10, -1) > 1.6
-    assert not jump_drivers(rows, missing, (24, 168)).any()
+    assert not jump_regressors(rows, missing, (24, 168)).any()

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from skly.data.aggregation.cells import Cells
+from skly.data.aggregation.bins import Bins
 from skly.data.aggregation.coverage import Coverage, distinct_stamps
 from skly.data.arrays import Ints, bounds_of, ranges
 from skly.data.axis import Axis
@@ -26,11 +26,11 @@ def aggregate(raw: RawRows, options: DataOptions, is_update: bool = False) -> Ro
     if not len(stamps):
         raise no_value_error(raw.ids)
     coverage = Coverage.of(raw.axis, stamps, options.freq, options.aggregate is not None)
-    cells = Cells.of(raw).reduced(coverage.periods, options.aggregate)
+    bins = Bins.of(raw).reduced(coverage.periods, options.aggregate)
     coverage.announce(raw.axis, with_first=not is_update)
     if options.aggregate == "sum" and not is_update:
         notify_of_blanks(raw)
-    return rows_of(cells, coverage, options, is_update)
+    return rows_of(bins, coverage, options, is_update)
 
 
 def stamps_of(raw: RawRows, options: DataOptions) -> Ints:
@@ -48,24 +48,24 @@ def notify_of_blanks(raw: RawRows) -> None:
     )
 
 
-def rows_of(cells: Cells, coverage: Coverage, options: DataOptions, is_quiet: bool = False) -> Rows:
-    """The reduced cells in whole periods, with zeros between and after them if `absent` says so."""
-    labels, period = coverage.periods.labels, coverage.periods.holding(cells.lasts)
+def rows_of(bins: Bins, coverage: Coverage, options: DataOptions, is_quiet: bool = False) -> Rows:
+    """The reduced bins in whole periods, with zeros between and after them if `absent` says so."""
+    labels, period = coverage.periods.labels, coverage.periods.holding(bins.lasts)
     is_kept = (period >= coverage.start) & (period < coverage.end)
     if options.freq is not None and options.aggregate in ("sum", "count"):
-        late = _late_starts(cells, period, coverage)
+        late = _late_starts(bins, period, coverage)
         notify(
             0 if is_quiet else len(late),
             "series starts within a period|series start within a period",
-            (cells.axis.place(cells.ids[cells.series[at]], cells.firsts[at]) for at in late),
+            (bins.axis.place(bins.ids[bins.series[at]], bins.firsts[at]) for at in late),
             "That period is not learnt from.",
         )
         is_kept[late] = False
-    has_value = np.bincount(cells.series, is_kept & (cells.counts > 0), len(cells.ids)) > 0
-    notify_of_empty_series(cells.ids[~has_value], "It has none in a period that is covered whole.")
-    is_kept &= has_value[cells.series]
-    ids, axis, values = cells.ids[has_value], _axis_of_labels(cells.axis, options), cells.values
-    lengths = np.bincount(cells.series[is_kept], minlength=len(cells.ids))[has_value]
+    has_value = np.bincount(bins.series, is_kept & (bins.counts > 0), len(bins.ids)) > 0
+    notify_of_empty_series(bins.ids[~has_value], "It has none in a period that is covered whole.")
+    is_kept &= has_value[bins.series]
+    ids, axis, values = bins.ids[has_value], _axis_of_labels(bins.axis, options), bins.values
+    lengths = np.bincount(bins.series[is_kept], minlength=len(bins.ids))[has_value]
     bounds, period = bounds_of(lengths), period[is_kept]
     if options.absent != "zero" or options.freq is None:
         return Rows(ids, bounds, axis, labels[period], values[is_kept])
@@ -89,14 +89,14 @@ def _axis_of_labels(axis: Axis, options: DataOptions) -> Axis:
     return Axis("datetime") if axis.kind == "period" else replace(axis, nanoseconds=0)
 
 
-def _late_starts(cells: Cells, period: Ints, coverage: Coverage) -> Ints:
-    """The first cells of busy series that begin well into a period, as a new shop does."""
-    known = np.flatnonzero(cells.counts > 0)
-    series = cells.series[known]
+def _late_starts(bins: Bins, period: Ints, coverage: Coverage) -> Ints:
+    """The first bins of busy series that begin well into a period, as a new shop does."""
+    known = np.flatnonzero(bins.counts > 0)
+    series = bins.series[known]
     heads = np.flatnonzero((np.diff(series, prepend=-1) > 0)[:-1] & (np.diff(series) == 0))
     first, second = known[heads], known[heads + 1]
-    share, usual = coverage.share_before(cells.firsts[first]), cells.counts[second]
-    is_late = (share * usual >= _MANY_MISSED) & (cells.counts[first] < (1 - share / 2) * usual)
+    share, usual = coverage.share_before(bins.firsts[first]), bins.counts[second]
+    is_late = (share * usual >= _MANY_MISSED) & (bins.counts[first] < (1 - share / 2) * usual)
     is_late &= (period[first] >= coverage.start) & (period[second] < coverage.end)
     return first[is_late & (share > 0.1)]
 

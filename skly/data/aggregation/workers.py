@@ -1,4 +1,4 @@
-"""Aggregating Dask tables where they lie. Only cells travel, one per series, period and part."""
+"""Aggregating Dask tables where they lie. Only bins travel, one per series, period and part."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skly._extras import needs_extra
-from skly.data.aggregation.cells import Cells
+from skly.data.aggregation.bins import Bins
 from skly.data.aggregation.coverage import Coverage
 from skly.data.aggregation.series import Spans, rows_of, stamps_of
 from skly.data.arrays import Ints
@@ -27,38 +27,38 @@ _FIELDS = {"_first": np.int64, "_last": np.int64, "_count": np.float64, "_part":
 
 
 class AggregationPlan(NamedTuple):
-    """What all workers must agree on to turn raw rows into cells, and cells into steps."""
+    """What all workers must agree on to turn raw rows into bins, and bins into steps."""
 
     options: DataOptions
     axis: Axis
     coverage: Coverage
 
-    def to_cells(self, raw: RawRows | None, part: int, meta: pd.DataFrame) -> pd.DataFrame:
+    def to_bins(self, raw: RawRows | None, part: int, meta: pd.DataFrame) -> pd.DataFrame:
         if raw is None:
             return meta
-        cells = Cells.of(raw).reduced(self.coverage.periods, self.options.aggregate)
-        ids = id_columns(cells.ids[cells.series])
-        columns = (*ids, cells.values, cells.firsts, cells.lasts, cells.counts, part)
+        bins = Bins.of(raw).reduced(self.coverage.periods, self.options.aggregate)
+        ids = id_columns(bins.ids[bins.series])
+        columns = (*ids, bins.values, bins.firsts, bins.lasts, bins.counts, part)
         return pd.DataFrame(dict(zip(meta.columns, columns, strict=True))).astype(meta.dtypes)
 
     def to_rows(self, table: pd.DataFrame) -> Rows:
-        """From all cells of some series."""
+        """From all bins of some series."""
         columns, table = self.options.columns, table.sort_values("_part", kind="stable")
         series, ids = number_series(lazy.ids_of(table, columns.ids, bool(columns.ids[1:])))
         numbers = (table[name].to_numpy() for name in ("_first", "_last", "_count", columns.target))
-        cells = Cells(ids, self.axis, series, *numbers)
-        cells = cells.reduced(self.coverage.periods, self.options.aggregate)
-        return rows_of(cells, self.coverage, self.options)
+        bins = Bins(ids, self.axis, series, *numbers)
+        bins = bins.reduced(self.coverage.periods, self.options.aggregate)
+        return rows_of(bins, self.coverage, self.options)
 
 
-class LazyCells(NamedTuple):
+class LazyBins(NamedTuple):
     table: Any
-    """The ids, the value under the target's name, and the other fields of `Cells`."""
+    """The ids, the value under the target's name, and the other fields of `Bins`."""
     plan: AggregationPlan
 
 
-def aggregate_lazily(tables: Sequence[Any], options: DataOptions) -> LazyCells:
-    """A lazy table of cells, from the table of `fit` and those of the updates.
+def aggregate_lazily(tables: Sequence[Any], options: DataOptions) -> LazyBins:
+    """A lazy table of bins, from the table of `fit` and those of the updates.
 
     It reads their times now, since only the whole table shows which periods are whole.
     """
@@ -85,9 +85,9 @@ def aggregate_lazily(tables: Sequence[Any], options: DataOptions) -> LazyCells:
     types = {**tables[0].dtypes[names], options.columns.target: np.float64, **_FIELDS}
     meta = pd.DataFrame({name: pd.Series([], dtype=dtype) for name, dtype in types.items()})
     shared = dask.delayed(plan, traverse=False)
-    cells = [shared.to_cells(part, number, meta) for number, part in enumerate(parts)]
+    bins = [shared.to_bins(part, number, meta) for number, part in enumerate(parts)]
     with dask.config.set({"dataframe.convert-string": False}):
-        return LazyCells(dd.from_delayed(cells, meta, verify_meta=False), plan)
+        return LazyBins(dd.from_delayed(bins, meta, verify_meta=False), plan)
 
 
 def _read(part: pd.DataFrame, options: DataOptions) -> RawRows | None:

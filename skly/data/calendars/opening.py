@@ -84,7 +84,9 @@ def _is_rare(counts: Ints, chances: Ints) -> Mask:
         ~is_rare[tested],
     )
     rows, room = ((is_open * each).sum(axis=1, keepdims=True) for each in (counts, chances))
-    before, after = _rate_before(rates, is_open), _rate_before(rates[:, ::-1], is_open[:, ::-1])
+    # The slots beside a rare one are few, and the busier may be so by luck.
+    least = rates - 1.5 * np.sqrt(rates * (1 - rates).clip(0) / np.maximum(chances, 1))
+    before, after = _rate_before(least, is_open), _rate_before(least[:, ::-1], is_open[:, ::-1])
     expected = np.minimum(np.maximum(before, after[:, ::-1]), rows / np.maximum(room, 1)).clip(0, 1)
     is_closed = ~is_open & (chances >= 2) & (rates <= _RARE * expected)
     chance = bdtr(counts[is_closed], chances[is_closed], expected[is_closed])

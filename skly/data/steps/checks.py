@@ -18,7 +18,7 @@ _ON_PURPOSE = (
 _LEAST_SHARE_OF_EVENTS = 0.2  # the same, where stamps to the minute or finer may be mere events
 _MOSTLY_COARSE = 0.2  # a series with fewer gaps of one step may have another spacing
 _UNEVEN = 0.15  # how far the gaps of one spacing differ, as months do
-_EVEN_BY_CHANCE = 0.25  # the most that random gaps hit their median
+_EVEN_BY_CHANCE = 1 / 3  # the most that random gaps hit their median
 _SHORT = 4  # known values
 _LONG = 30  # rows
 _FAR, _VERY_FAR = 10, 100  # times the span of the other rows
@@ -180,10 +180,11 @@ def check_one_spacing(timeline: Timeline, is_row_counted: Mask | None = None) ->
     if not len(gaps):
         return
     usual = pd.Series(gaps).groupby(series).median().reindex(range(n)).to_numpy()
-    even = np.bincount(series, np.abs(gaps - usual[series]) <= _UNEVEN * usual[series], n)
+    slack = np.maximum(_UNEVEN * usual, usual >= 4)  # months have four weeks or five
+    even = np.bincount(series, np.abs(gaps - usual[series]) <= slack[series], n)
     # Among many sparse series, a few look even by chance.
-    is_even = (2 * even > counts) & (bdtrc(even - 1, counts, _EVEN_BY_CHANCE) * n < 0.01)
-    is_even |= (even == counts) & (counts >= 5)
+    chance = bdtrc(even - 1, counts, _EVEN_BY_CHANCE) * np.count_nonzero(usual > 1)
+    is_even = (2 * even > counts) & (chance < 0.01)
     if (is_open := timeline.alignment.is_open) is not None:
         is_even |= is_open.sum(axis=1) == 1
     finest = 1 if is_fine.any() else np.nanmin(usual)

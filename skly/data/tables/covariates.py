@@ -9,13 +9,14 @@ import pandas as pd
 
 from skly.data.arrays import Floats, Ints, Mask
 from skly.data.axis import Axis
-from skly.data.cells import factorize
+from skly.data.distinct import factorize
 from skly.data.ids import number_series
 from skly.data.limits import MAX_CATEGORIES, MAX_COVARIATES
 from skly.data.notices import notify, quoted
 from skly.data.rows import RawRows, Rows, sort_rows
-from skly.data.tables.reading import PandasView, as_pandas, to_floats
+from skly.data.tables.reading import to_floats
 from skly.data.tables.style import Columns, TableStyle
+from skly.data.tables.view import PandasView, as_pandas
 
 BLANK = ""
 """The label of a cell without a category."""

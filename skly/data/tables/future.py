@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Ints, Mask
-from skly.data.tables.reading import as_pandas, has_no_rows, is_dask, read_keys
+from skly.data.tables.reading import read_keys
 from skly.data.tables.style import Columns
+from skly.data.tables.view import as_pandas, has_no_rows, is_dask
 
 
 def split_future(y: Any, X: Any, columns: Columns, horizon: int) -> tuple[Any, Any]:

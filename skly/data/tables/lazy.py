@@ -13,8 +13,8 @@ from skly.data.notices import quoted
 from skly.data.options import DataOptions
 from skly.data.steps.sampling import hash_sample
 from skly.data.tables.column_types import ColumnType
-from skly.data.tables.reading import PandasView, is_dask
 from skly.data.tables.style import Columns, TableStyle
+from skly.data.tables.view import PandasView, is_dask
 
 with needs_extra("dask", "Forecasting a Dask DataFrame"):
     import dask

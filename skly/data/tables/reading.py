@@ -1,7 +1,6 @@
 """Reading a series, an array, a wide table or a long table into rows."""
 
 import re
-from collections.abc import Sized
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,95 +8,15 @@ import numpy as np
 import pandas as pd
 
 from skly.data.arrays import Floats, Ints, Mask
-from skly.data.axis import Axis, to_ticks
+from skly.data.axis import Axis
 from skly.data.ids import combine_columns, number_series
 from skly.data.notices import quoted, some
 from skly.data.rows import RawRows, Rows
-from skly.data.tables.column_types import ColumnType
 from skly.data.tables.style import Columns, ParsedTable, TableStyle
+from skly.data.tables.view import PandasView, as_pandas, names_of_ids
 
 _LEAST_OVERLAP = 3  # rows
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d{4}-\d\d$")
-
-
-class PandasView(NamedTuple):
-    """Any input as a pandas frame, which shares the user's data and is never written to."""
-
-    frame: pd.DataFrame
-    library: str = "pandas"
-    has_index: bool = True
-    native: Any = None
-    """The narwhals frame of a foreign table, which knows its types."""
-
-    def column(self, name: Any) -> Any:
-        """A column or a level of the index, or None."""
-        if name in self.frame.columns:
-            return self.frame[name]
-        if name in self.frame.index.names:
-            return self.frame.index.get_level_values(name)
-        return None
-
-    def type_of(self, column: Any) -> ColumnType | None:
-        if self.native is None:
-            return ColumnType.of_pandas(column.dtype)
-        from skly.data.tables import foreign
-
-        return foreign.column_type(self.native, column.name)
-
-    def type_of_times(self, times: Any) -> ColumnType | None:
-        """None for the types that an axis makes anyway, and for text."""
-        is_foreign = self.native is not None or isinstance(times.dtype, pd.ArrowDtype)
-        is_odd_number = times.dtype.kind in "iuf" and times.dtype != np.int64
-        is_typed = is_odd_number or (is_foreign and times.dtype.kind in "iufmM")
-        return self.type_of(times) if is_typed else None
-
-    def names_like(self, style: TableStyle, columns: Columns) -> Columns:
-        """Let a later table have as columns what the first had as levels of its index."""
-        if any(self.column(name) is not None for name in style.id_names) or style.id_names[1:]:
-            columns = columns._replace(id=style.id_names)
-        if style.time_name is not None and self.column(columns.time) is None:
-            has_it = self.column(style.time_name) is not None
-            columns = columns._replace(time=style.time_name) if has_it else columns
-        return columns
-
-    def keys(self, columns: Columns) -> tuple[list[Any], Any]:
-        """The id columns that the table has, and its times or None."""
-        ids = [column for name in columns.ids if (column := self.column(name)) is not None]
-        times, index = self.column(columns.time), self.frame.index
-        if index.nlevels == 1:
-            return ids, index if times is None and _holds_times(index) else times
-        others = [
-            index.get_level_values(level)
-            for level, name in enumerate(index.names)
-            if name not in (*columns.ids, columns.time)
-        ]
-        if times is None and others:
-            dated = [level for level, other in enumerate(others) if _holds_times(other)]
-            times = others.pop(dated[-1] if dated else -1)
-        # Beside a column of times, unnamed levels only count rows, as after concat with keys.
-        if ids or (columns.time in self.frame.columns and None in index.names):
-            return ids, times
-        return others, times
-
-    def covariate_keys(self, columns: Columns) -> tuple[Any, Any]:
-        """The ids, as `number_series` takes them, and the times. Either may be None."""
-        ids, times = self.keys(columns)
-        if not ids or not columns.ids[1:]:
-            if ids[1:]:
-                raise ValueError(f"X has {len(ids)} levels of ids, but the series have one.")
-            return (ids[0] if ids else None), times
-        names = _id_names(ids, columns)
-        if not set(names) <= set(columns.ids):
-            raise ValueError(
-                "The levels of X's index must be named after the series' id columns, which are "
-                f"{', '.join(map(quoted, columns.ids))}. Name them with rename_axis."
-            )
-        return combine_columns(ids).set_names(names), times
-
-    def to_ticks(self, times: Any, where: str) -> tuple[Axis, Ints]:
-        axis, ticks = to_ticks(times, where)
-        is_date = self.native is not None and str(self.native.schema.get(times.name)) == "Date"
-        return replace(axis, kind="date") if is_date else axis, ticks
 
 
 class Keys(NamedTuple):
@@ -116,57 +35,6 @@ class Keys(NamedTuple):
     ticks: Ints
 
 
-def is_dask(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__") and hasattr(data, "npartitions")
-
-
-def has_no_rows(data: Any) -> bool:
-    """Whether an update brings nothing new. A Dask table would have to be computed to tell."""
-    return data is None or (isinstance(data, Sized) and not is_dask(data) and not len(data))
-
-
-def as_pandas(data: Any, columns: Columns, what: str, is_target: bool = True) -> PandasView:
-    if isinstance(data, pd.Series):
-        return PandasView(
-            data.to_frame(columns.target if data.name is None and is_target else data.name)
-        )
-    if isinstance(data, pd.DataFrame):
-        if data.columns.nlevels > 1 or data.columns.has_duplicates:
-            raise ValueError(f"Each column of {what} needs one name of its own. Rename them.")
-        return PandasView(data)
-    if is_dask(data):
-        raise ValueError(
-            f"{what} is a Dask table, which only fit takes, and then update and predict. "
-            "Call compute() on a part that fits in memory."
-        )
-    if not isinstance(data, np.ndarray | list | tuple | range | pd.Index):
-        return _foreign_view(data, columns, what, is_target)
-    array = data if isinstance(data, np.ndarray) else np.asarray(data, dtype=object)
-    if array.ndim not in (1, 2):
-        raise ValueError(f"{what} has {array.ndim} dimensions. Give a row per step, in 1 or 2.")
-    names = [columns.target] if is_target and array.size == len(array) else None
-    return PandasView(
-        pd.DataFrame(array, columns=names, copy=False).infer_objects(), has_index=False
-    )
-
-
-def _foreign_view(data: Any, columns: Columns, what: str, is_target: bool) -> PandasView:
-    from skly.data.tables import foreign
-
-    frame = foreign.wrap(data)
-    if frame is None:
-        raise ValueError(
-            f"{what} is a {type(data).__name__}. Give a Series, an array or a DataFrame."
-        )
-    if not hasattr(frame, "columns"):
-        frame = frame.alias(frame.name or columns.target).to_frame()
-    names = frame.columns
-    if is_target and columns.time in names and columns.target in names:
-        names = [name for name in names if name in columns.names]
-    converted = foreign.to_pandas(frame, names, columns.ids)
-    return PandasView(converted, str(frame.implementation), False, frame)
-
-
 def parse_table(data: Any, columns: Columns) -> ParsedTable:
     """Check a table that has one row per series and time, and sort it into rows."""
     keys = read_keys(data, columns)
@@ -181,6 +49,8 @@ def read_keys(
         columns = columns._replace(id=like.id_names)
     view = as_pandas(data, columns, "The data")
     columns = view.names_like(like, columns) if like else columns
+    if counts_rows and view.keys(columns)[1] is None:
+        raise _no_times_error(view.frame, columns)
     if counts_rows:
         view = view._replace(frame=_ones(view.frame, columns, isinstance(data, pd.Series)))
     ids, times, targets = _find_roles(view, columns)
@@ -192,7 +62,7 @@ def read_keys(
     if ids:
         series, names = number_series(combine_columns(ids) if ids[1:] else ids[0])
     if ids[1:]:
-        names = names.set_names(_id_names(ids, columns))
+        names = names.set_names(names_of_ids(ids, columns))
     return Keys(view, ids, times, targets, has_times, series, names, axis, ticks)
 
 
@@ -230,19 +100,13 @@ def _style_of(keys: Keys, columns: Columns) -> TableStyle:
     keeps_index = times is view.frame.index and view.library == "pandas" and not is_panel
     time_name = times.name if times.name is not None or keeps_index else columns.time
     return TableStyle(
-        _id_names(ids, columns) if ids else columns.ids[:1],
+        names_of_ids(ids, columns) if ids else columns.ids[:1],
         time_name,
         is_panel,
         view.library,
         tuple(map(view.type_of, ids)) or (None,),
         view.type_of_times(times),
     )
-
-
-def _id_names(ids: list[Any], columns: Columns) -> tuple[Any, ...]:
-    """Levels without a name take those of `id_col`, or the ones that `reset_index` gives."""
-    spare = columns.ids if len(columns.ids) == len(ids) else [f"level_{n}" for n in range(len(ids))]
-    return tuple(spare[n] if column.name is None else column.name for n, column in enumerate(ids))
 
 
 def _find_roles(view: PandasView, columns: Columns) -> tuple[list[Any], Any, pd.Index]:
@@ -264,10 +128,7 @@ def _find_roles(view: PandasView, columns: Columns) -> tuple[list[Any], Any, pd.
     # Counting the rows in place of a misspelt time_col would ignore their true order.
     is_misspelt = columns.time != "ds" and columns.target in others and len(others) > 1
     if times is None and (ids or is_misspelt or frame.index.nlevels > 1 or _has_dates(frame)):
-        raise ValueError(
-            f"The table has no column {quoted(columns.time)} of times, only {listed}. "
-            "Name it with time_col=..., or make the times the index."
-        )
+        raise _no_times_error(frame, columns)
     is_long = bool(ids) or columns.time in frame.columns
     if columns.target in others and (is_long or columns.target != "y"):
         return ids, times, pd.Index([columns.target])
@@ -277,6 +138,14 @@ def _find_roles(view: PandasView, columns: Columns) -> tuple[list[Any], Any, pd.
     raise ValueError(
         f"The table has no column {quoted(columns.target)} of values, only {listed}. "
         "Name it with target_col=..."
+    )
+
+
+def _no_times_error(frame: pd.DataFrame, columns: Columns) -> ValueError:
+    return ValueError(
+        f"The table has no column {quoted(columns.time)} of times, only "
+        f"{some(map(quoted, frame.columns), frame.shape[1])}. "
+        "Name it with time_col=..., or make the times the index."
     )
 
 
@@ -324,12 +193,6 @@ def _are_interleaved(is_known: Mask, n_columns: int) -> bool:
         return False
     overlaps = by_column[:, fullest[0] : fullest[-1]].sum(axis=1) >= _LEAST_OVERLAP
     return bool((overlaps & ~by_column[:, fullest].any(axis=1)).any())
-
-
-def _holds_times(index: pd.Index) -> bool:
-    if index.dtype == object and index.nlevels == 1:
-        return index.inferred_type in ("date", "datetime")
-    return index.dtype.kind in "mM" or isinstance(index, pd.PeriodIndex)
 
 
 def _has_dates(frame: pd.DataFrame) -> bool:

@@ -15,22 +15,22 @@ AGGREGATES = ("sum", "mean", "count", "last", "min", "max")
 _NEVER = np.iinfo(np.int64)
 
 
-class Cells(NamedTuple):
-    """Groups of rows, each within one series and period. Reduced cells can be reduced again."""
+class Bins(NamedTuple):
+    """Groups of rows, each within one series and period. Reduced bins can be reduced again."""
 
     ids: pd.Index
     axis: Axis
     series: Ints
     firsts: Ints
     lasts: Ints
-    """The times of each cell's first and last values."""
+    """The times of each bin's first and last values."""
     counts: Floats
     values: Floats
-    """NaN in a cell whose rows are all blank."""
+    """NaN in a bin whose rows are all blank."""
 
     @classmethod
     def of(cls, raw: RawRows) -> Self:
-        """A cell for each row."""
+        """A bin for each row."""
         ones = np.broadcast_to(1.0, len(raw.ticks))
         return cls(raw.ids, raw.axis, raw.series, raw.ticks, raw.ticks, ones, raw.values)
 
@@ -38,23 +38,23 @@ class Cells(NamedTuple):
         return type(self)(self.ids, self.axis, *(column[which] for column in self[2:]))
 
     def reduced(self, periods: Periods, aggregate: str | None) -> Self:
-        """One cell per series and period, sorted. Without `aggregate` its values must agree."""
+        """One bin per series and period, sorted. Without `aggregate` its values must agree."""
         n_periods, period = len(periods.labels), periods.holding(self.lasts)
         given = self
         if (is_outside := (period < 0) | (period >= n_periods)).any():
             given, period = self.take(~is_outside), period[~is_outside]
-        cell, keys = pd.factorize(given.series * n_periods + period, sort=True)
+        which, keys = _numbered(given.series * n_periods + period, len(self.ids) * n_periods)
         if (is_blank := np.isnan(given.values)).any():
-            given, cell = given.take(~is_blank), cell[~is_blank]
+            given, which = given.take(~is_blank), which[~is_blank]
 
         series, period = np.divmod(keys, n_periods)
-        counts = np.bincount(cell, given.counts, len(keys))
+        counts = np.bincount(which, given.counts, len(keys))
         firsts, lasts = np.full(len(keys), _NEVER.max), periods.edges[period]
-        np.minimum.at(firsts, cell, given.firsts)
-        np.maximum.at(lasts, cell, given.lasts)
-        values = given._reduce(cell, counts, lasts, aggregate or "min")
+        np.minimum.at(firsts, which, given.firsts)
+        np.maximum.at(lasts, which, given.lasts)
+        values = given._reduce(which, counts, lasts, aggregate or "min")
         if aggregate is None:
-            highs = given._reduce(cell, counts, lasts, "max")
+            highs = given._reduce(which, counts, lasts, "max")
             for at in np.flatnonzero(values < highs)[:1]:
                 raise ValueError(
                     f"{self.axis.label(periods.labels[period[at]])} in "
@@ -64,17 +64,25 @@ class Cells(NamedTuple):
                 )
         return type(self)(self.ids, self.axis, series, firsts, lasts, counts, values)
 
-    def _reduce(self, cell: Ints, counts: Floats, lasts: Ints, aggregate: str) -> Floats:
+    def _reduce(self, which: Ints, counts: Floats, lasts: Ints, aggregate: str) -> Floats:
         values = np.full(len(counts), np.nan)
         if aggregate in ("sum", "count"):  # each row that is counted has the value 1
-            np.copyto(values, np.bincount(cell, self.values, len(counts)), where=counts > 0)
+            np.copyto(values, np.bincount(which, self.values, len(counts)), where=counts > 0)
         elif aggregate == "mean":
-            sums = np.bincount(cell, self.values * self.counts, len(counts))
+            sums = np.bincount(which, self.values * self.counts, len(counts))
             np.divide(sums, counts, out=values, where=counts > 0)
         elif aggregate == "last":  # of rows at one time, the one furthest down the table
-            latest, chosen = np.flatnonzero(self.lasts == lasts[cell]), np.zeros(len(counts), int)
-            np.maximum.at(chosen, cell[latest], latest)
+            latest, chosen = np.flatnonzero(self.lasts == lasts[which]), np.zeros(len(counts), int)
+            np.maximum.at(chosen, which[latest], latest)
             values[counts > 0] = self.values[chosen[counts > 0]]
         else:
-            (np.fmin if aggregate == "min" else np.fmax).at(values, cell, self.values)
+            (np.fmin if aggregate == "min" else np.fmax).at(values, which, self.values)
         return values
+
+
+def _numbered(keys: Ints, n_possible: int) -> tuple[Ints, Ints]:
+    """Each key's position among the distinct ones, and those. Counting beats hashing if it fits."""
+    if n_possible > 4 * len(keys):
+        return pd.factorize(keys, sort=True)  # type: ignore[no-any-return]
+    is_used = np.bincount(keys, minlength=n_possible) > 0
+    return (np.cumsum(is_used) - 1)[keys], np.flatnonzero(is_used)
