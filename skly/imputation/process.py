@@ -21,7 +21,7 @@ def refine(
     seasons: tuple[int, ...],
     seed: int,
 ) -> Floats:
-    """Improve on a guess at the missing steps of each row. `regressors` is (row, regressor, step)."""
+    """Improve on a guess at each row's missing steps. `regressors` is (row, regressor, step)."""
     jumps = jump_regressors(guess, missing, seasons)
     jumpy = jumps.any(axis=(1, 2))
     refined = np.empty_like(guess)

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from pandas.tseries.holiday import USFederalHolidayCalendar
 
-from skly import DataNotice
+from skly import DataNotice, Forecaster
 from skly.data.calendars.opening import read_opening
+from skly.models import Naive
 
 pytestmark = pytest.mark.filterwarnings("error::skly.DataNotice", "error::RuntimeWarning")
 
@@ -194,10 +195,12 @@ def test_custom_business_days_skip_future_holidays_and_keep_the_pattern(quick):
     ],
     ids=str,
 )
-def test_a_set_frequency_is_honoured_even_on_two_rows(quick, freq):
+def test_a_set_frequency_is_honoured_even_on_two_rows(freq):
     times = pd.date_range("2024-01-01", periods=14, freq=freq)
     with pytest.warns(DataNotice, match="fewer than 4 values"):
-        forecast = quick(12).fit(pd.Series([1.0, 2.0], index=times[:2])).predict()
+        forecast = (
+            Forecaster(12, model=Naive()).fit(pd.Series([1.0, 2.0], index=times[:2])).predict()
+        )
     assert forecast.index.tolist() == times[2:].tolist()
 
 
@@ -355,12 +358,12 @@ def test_absent_rows_can_be_zeros(quick):
     assert_frame_equal(quick(absent="zero").fit(sales[sales > 0]).predict(), expected)
 
 
-def test_zeros_need_no_two_sales_in_a_row_but_events_still_need_resampling(quick):
+def test_zeros_need_no_two_sales_in_a_row_but_events_still_need_freq(quick):
     gaps = np.random.default_rng(0).integers(2, 9, 40).cumsum()
     sales = walk(pd.Timestamp("2024-01-01") + pd.to_timedelta(gaps, "D"))
     expected = quick().fit(sales.asfreq("D", fill_value=0)).predict()
     assert_frame_equal(quick(absent="zero").fit(sales).predict(), expected)
-    with pytest.raises(ValueError, match=r"regular spacing.*mean\(\)\.$"):
+    with pytest.raises(ValueError, match=r"regular spacing.*aggregate=.*last\)\.$"):
         quick(absent="zero").fit(walk(pd.Timestamp("2024-01-01") + pd.to_timedelta(gaps, "s")))
 
 
@@ -389,7 +392,7 @@ def test_a_repeated_time_counts_once_or_is_refused(quick, inputs_folder):
 def test_no_regular_spacing_is_refused(quick, unit, most, count):
     gaps = np.random.default_rng(1).integers(1, most, count)
     times = pd.Timestamp("2020-01-01") + pd.to_timedelta(gaps.cumsum(), unit)
-    with pytest.raises(ValueError, match=r"regular spacing.*[Rr]esample"):
+    with pytest.raises(ValueError, match=r"regular spacing.*freq="):
         quick().fit(walk(times))
 
 

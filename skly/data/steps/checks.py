@@ -184,7 +184,8 @@ def check_one_spacing(timeline: Timeline, is_row_counted: Mask | None = None) ->
     even = np.bincount(series, np.abs(gaps - usual[series]) <= slack[series], n)
     # Among many sparse series, a few look even by chance.
     chance = bdtrc(even - 1, counts, _EVEN_BY_CHANCE) * np.count_nonzero(usual > 1)
-    is_even = (2 * even > counts) & (chance < 0.01)
+    short = np.bincount(series, gaps <= usual[series] / 2, n)
+    is_even = (2 * even > counts) & (20 * short <= counts) & (chance < 0.01)
     if (is_open := timeline.alignment.is_open) is not None:
         is_even |= is_open.sum(axis=1) == 1
     finest = 1 if is_fine.any() else np.nanmin(usual)
