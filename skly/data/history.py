@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from skly.data.aggregation.covariates import by_period
-from skly.data.aggregation.periods import offset_of
+from skly.data.aggregation.periods import Periods, offset_of
 from skly.data.aggregation.series import aggregate, with_newer_rows
 from skly.data.arrays import Ints, owner_of
 from skly.data.calendars import Calendar, calendar_of_periods, infer_calendar, with_clock_of
@@ -138,6 +138,19 @@ class History:
         """Leave out, with a notice, the series that have no value at an open time."""
         is_empty = self.timeline.panel.lengths == 0
         return replace(self, rows=leave_out(self.rows, is_empty)) if is_empty.any() else self
+
+    def until(self, tick: int) -> Self:
+        """As it stood at a time, with the calendar of now. The step at that time stays whole."""
+        raw = self.raw
+        if raw is not None:
+            start, freq = int(self.rows.ticks.min()), self.options.freq
+            end = (
+                tick + 1
+                if freq is None
+                else Periods.starting(raw.axis, freq, start, tick).edges[-1]
+            )
+            raw = raw.take(raw.ticks < end)
+        return replace(self, rows=self.rows.known_at(tick), raw=raw)
 
     def to_table(self) -> Any:
         return write_rows(self.style, self.timeline.completed(), self.options.columns.target)

@@ -68,6 +68,12 @@ class Rows:
         """Some of the series, each up to a time that is not before its first row."""
         return self.take(series, self.find(series, ticks)[0] + 1 - self.bounds[series])
 
+    def known_at(self, tick: int) -> Self:
+        """The rows up to a time, of the series that had a value by then."""
+        is_past = self.ticks <= tick
+        series = np.flatnonzero(self.count(is_past & ~np.isnan(self.values)))
+        return self.take(series, self.count(is_past)[series])
+
     def count(self, mask: Mask) -> Ints:
         """How many rows of each series are marked."""
         return np.add.reduceat(mask, self.bounds[:-1], dtype=np.int64)
@@ -139,6 +145,11 @@ class RawRows:
 
     def place_of(self, row: Any) -> str:
         return self.axis.place(self.ids[self.series[row]], self.ticks[row])
+
+    def take(self, rows: Mask) -> Self:
+        return replace(
+            self, series=self.series[rows], ticks=self.ticks[rows], values=self.values[rows]
+        )
 
     def sorted(self) -> Rows:
         return sort_rows(self.ids, self.series, self.axis, self.ticks, self.values)

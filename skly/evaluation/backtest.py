@@ -61,7 +61,7 @@ class Backtest:
 
         Also returns the series and the times of the values that were set aside.
         """
-        past = History.of(table._replace(rows=_until(table.rows, time)), given, self.options)
+        past = History.of(table._replace(rows=table.rows.known_at(time)), given, self.options)
         model = train(past, self.settings)
 
         owner = owner_of(rows.bounds, origins)
@@ -76,13 +76,6 @@ class Backtest:
         doubted, ticks = find_outliers(model, timeline, past.covariates, lasts)
         forecasts = model.forecast(timeline, past.covariates, lasts, self.request)
         return forecasts, (series[doubted], ticks)
-
-
-def _until(rows: Rows, time: int) -> Rows:
-    """The rows up to a time, of the series that had a known value by then."""
-    is_past = rows.ticks <= time
-    series = np.flatnonzero(rows.count(is_past & ~np.isnan(rows.values)))
-    return rows.take(series, rows.count(is_past)[series])
 
 
 def _choose_origins(rows: Rows, request: Request, n_origins: int, step: int) -> Ints:

@@ -1,6 +1,5 @@
 """What a fitted forecaster tells besides `predict`: quantiles, times and in-sample forecasts."""
 
-from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -66,13 +65,11 @@ def until(history: History, time: Any) -> History:
     rows = history.rows
     axis, ticks = to_ticks(pd.Index([time]), "time=...")
     rows.axis.joined(axis, "time=...")
-    is_past = rows.ticks <= ticks[0]
-    series = np.flatnonzero(rows.count(is_past & ~np.isnan(rows.values)))
-    if not len(series):
+    if not len(rows.known_at(ticks[0])):
         raise ValueError(
             f"No series has a value by {rows.axis.label(ticks[0])}. Give a later time."
         )
-    return replace(history, rows=rows.take(series, rows.count(is_past)[series]))
+    return history.until(int(ticks[0]))
 
 
 def _checked_probabilities(given: Any) -> Any:

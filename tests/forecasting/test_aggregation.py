@@ -217,3 +217,10 @@ def test_dask_counts_the_lines_of_a_single_series():
     with dask.config.set(scheduler="sync"):
         forecast = naive(aggregate="count").fit(dd.from_pandas(lines, 3)).predict().compute()
     assert forecast["forecast"].tolist() == [12 * 31] * 2
+
+
+def test_an_earlier_state_forgets_the_later_lines():
+    lines = orders()
+    march = lines[lines["ds"].between("2024-03-01", "2024-04-01")]
+    forecaster = naive().fit(lines).as_of(pd.Timestamp("2024-02-01")).update(march)
+    assert_series_equal(stored(forecaster), stored(naive().fit(lines[lines["ds"] < "2024-04"])))

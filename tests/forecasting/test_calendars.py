@@ -42,6 +42,19 @@ def long_table(**series):
     return pd.concat(series, names=["unique_id", "ds"]).rename("y").reset_index()
 
 
+def seen_by_a_model(series, **params):
+    """The history that a model is asked to continue."""
+
+    class Spy(Naive):
+        def predict_quantiles(self, panel, horizon, probabilities):
+            seen[:] = panel.histories()
+            return super().predict_quantiles(panel, horizon, probabilities)
+
+    seen = []
+    Forecaster(5, model=Spy(), outliers=False, **params).fit(series).predict()
+    return seen[0]
+
+
 def assert_continues(quick, times, horizon=6, **params):
     forecast = quick(horizon, **params).fit(walk(times[:-horizon])).predict()
     assert forecast.index.tolist() == times[-horizon:].tolist()
@@ -154,11 +167,9 @@ def test_any_open_weekdays_continue_whatever_the_holidays(quick, weekdays, start
     np.testing.assert_allclose(forecast["forecast"], WEEK[days[150:].day_of_week], atol=3)
 
 
-def test_holidays_are_no_step_where_there_is_no_weekly_pattern(quick):
+def test_holidays_are_no_step_where_there_is_no_weekly_pattern():
     prices = walk(pd.bdate_range("2023-01-01", "2024-12-27").difference(HOLIDAYS))
-    dated = quick().fit(prices).predict()
-    undated = quick(season=1).fit(prices.to_numpy()).predict()
-    np.testing.assert_array_equal(dated, undated)
+    np.testing.assert_array_equal(seen_by_a_model(prices), prices)
 
 
 def test_blank_holidays_and_weekends_equal_absent_ones(quick, inputs_folder):
@@ -367,10 +378,9 @@ def test_zeros_need_no_two_sales_in_a_row_but_events_still_need_freq(quick):
         quick(absent="zero").fit(walk(pd.Timestamp("2024-01-01") + pd.to_timedelta(gaps, "s")))
 
 
-def test_absent_rows_can_be_closed_days(quick):
+def test_absent_rows_can_be_closed_days():
     series = walk(pd.date_range("2024-01-01", periods=200).delete([20, 21, 90, 150, 197]))
-    forecast = quick(absent="closed").fit(series).predict()
-    np.testing.assert_array_equal(forecast, quick(season=1).fit(series.to_numpy()).predict())
+    np.testing.assert_array_equal(seen_by_a_model(series, absent="closed"), series)
 
 
 def test_a_repeated_time_counts_once_or_is_refused(quick, inputs_folder):

@@ -119,7 +119,7 @@ class Spans(NamedTuple):
     def removed_from(self, raw: RawRows) -> RawRows:
         span = self.ids.get_indexer(raw.ids)[raw.series]
         kept = (span < 0) | (raw.ticks < self.firsts[span]) | (raw.ticks > self.lasts[span])
-        return replace(raw, series=raw.series[kept], ticks=raw.ticks[kept], values=raw.values[kept])
+        return raw.take(kept)
 
 
 def with_newer_rows(stored: RawRows, new: RawRows) -> RawRows:

@@ -77,7 +77,7 @@ def read_raw_rows(keys: Keys) -> RawRows:
     values = _read_values(frame, targets, raw)
     if len(targets) > 1 and _are_interleaved(is_known := ~np.isnan(values), len(targets)):
         is_known |= np.bincount(series, is_known)[series] == 0  # an empty one gets its notice later
-        return replace(raw, series=series[is_known], ticks=ticks[is_known], values=values[is_known])
+        return replace(raw, values=values).take(is_known)
     return replace(raw, values=values)
 
 
