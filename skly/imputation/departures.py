@@ -8,6 +8,7 @@ from skly.imputation.interpolation import nearest_known
 from skly.models.histories import ratio
 
 _MOST_JUMPS = 32
+_JUMPS_OF_A_HABIT = 8  # four spikes
 JUMP = 5.0  # times the ninth decile of the changes: eight deviations, were they normal
 _POWERS = np.array([1.0, 0.5, 0.2])  # no logarithm, under which a trend could run away
 _EVIDENCE = 3.0  # the log-likelihood that a power must gain over the plain values
@@ -24,6 +25,12 @@ def jump_regressors(rows: Floats, missing: NDArray[np.bool_], seasons: tuple[int
     arrivals = np.argsort(-sizes, axis=1, kind="stable")
     sizes = np.take_along_axis(sizes, arrivals, axis=1)
     outsized = sizes[:, :_MOST_JUMPS] > JUMP * decile + 1e-9
+    # The spikes of an intermittent series are all there is to it, and its mean must count them.
+    known = np.where(missing, np.inf, rows)
+    is_resting = 2 * (known == known.min(axis=1, keepdims=True)).sum(axis=1) > (~missing).sum(
+        axis=1
+    )
+    outsized[is_resting & (outsized.sum(axis=1) >= _JUMPS_OF_A_HABIT)] = False
     count = outsized.sum(axis=1).max()
     arrivals, outsized = arrivals[:, :count], outsized[:, :count]
     # A jump across a gap is a ramp, unless one end is an outlier, which the gap must not follow.

@@ -25,7 +25,7 @@ def refine(
     jumps = jump_regressors(guess, missing, seasons)
     jumpy = jumps.any(axis=(1, 2))
     refined = np.empty_like(guess)
-    # Drivers cost time, so the rows without a jump go by themselves.
+    # Regressors cost time, so the rows without a jump go by themselves.
     for rows, count in ((~jumpy, 0), (jumpy, jumps.shape[1])):
         if rows.any():
             both = np.concatenate([regressors[rows], jumps[rows, :count]], axis=1)

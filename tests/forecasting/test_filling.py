@@ -109,3 +109,11 @@ def test_what_stays_unfilled_is_told_with_the_way_out():
     ]:
         with pytest.warns(DataNotice, match=message):
             assert_series_equal(fill_gaps(gappy), gappy)
+
+
+def test_an_intermittent_series_is_filled_with_its_mean():
+    random = np.random.default_rng(0)
+    sales = pd.DataFrame((random.random((300, 20)) < 0.04) * random.gamma(2, 20, (300, 20)))
+    is_gap = np.arange(300) % 100 // 10 == 5
+    filled = fill_gaps(sales.mask(np.tile(is_gap[:, None], 20)))
+    assert filled[is_gap].mean(axis=None) == pytest.approx(sales[~is_gap].mean(axis=None), rel=0.2)
