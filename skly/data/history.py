@@ -221,7 +221,7 @@ class History:
             plan = by_period(given, self.rows, self.options.freq)
             store = self.require_covariates().with_plan(plan, self.rows)
             history = self._sharing_timeline(replace(self, covariates=store))
-        if history.covariates is not None:
+        if history.covariates is not None and len(origins):
             ticks = history.timeline.future(origins, horizon)[0].ravel()
             series = np.repeat(owner_of(self.rows.bounds, origins), horizon)
             check_future(history.covariates, self.rows, series, ticks)

@@ -62,6 +62,15 @@ class DaskHistory:
         return replace(history, tables=tables, bins=self.bins and aggregate_lazily(tables, options))
 
     def predict(self, model: FittedModel, X: Any, ids: Any, request: Request) -> Any:
+        partitions, nothing = self.partitions(X, ids), np.empty((0, 2 * len(request.levels)))
+        meta = partitions.no_rows(forecast_columns(np.empty(0), nothing, request.levels))
+        task = dask.delayed(_Task(partitions.reader, model, request, meta), traverse=False)
+        forecasts = dd.map_partitions(
+            _run, *partitions.inputs, task, meta=meta, align_dataframes=False
+        )
+        return partitions.typed(forecasts)
+
+    def partitions(self, X: Any, ids: Any) -> "Partitions":
         sample, columns = self.sample, self.sample.options.columns
         tables = self.tables if self.bins is None else (self.bins.table,)
         inputs = [*tables, *self._covariates_with(X)]
@@ -74,12 +83,9 @@ class DaskHistory:
         style = replace(sample.style, id_types=(None,) * len(columns.ids))
         no_rows = sample.rows.take(np.arange(0))
         blank = replace(sample, style=style, rows=no_rows, covariates=covariates, raw_covariates=())
-        meta = _no_forecasts(blank, request).astype(inputs[0].dtypes[list(columns.ids)])
-        plan, sizes = self.bins and self.bins.plan, (len(tables), len(self.covariates))
-        task = dask.delayed(_Task(blank, plan, model, request, *sizes, meta), traverse=False)
-        forecasts = dd.map_partitions(_run, *inputs, task, meta=meta, align_dataframes=False)
+        reader = Reader(blank, self.bins and self.bins.plan, len(tables), len(self.covariates))
         types = {name: lazy.result_type(self.tables, name) for name in columns.ids}
-        return forecasts.astype(types).clear_divisions()
+        return Partitions(inputs, reader, types)
 
     def _check_ids(self, wanted: pd.Index) -> None:
         """Read the tables' ids now, since no partition can tell that a name is in none."""
@@ -98,32 +104,51 @@ class DaskHistory:
         return (*self.covariates, lazy.with_key_columns(X, self.sample.options.columns))
 
 
-def _no_forecasts(blank: History, request: Request) -> pd.DataFrame:
-    nothing = np.empty((0, 1, 2 * len(request.levels)))
-    columns = forecast_columns(np.empty((0, 1)), nothing, request.levels)
-    ticks = np.empty((0, 1), dtype=np.int64)
-    return write_table(blank.style, blank.rows.axis, blank.rows.ids, ticks, columns)
+@dataclass(frozen=True)
+class Partitions:
+    """The lazy tables of one call, in which all rows of a series share a partition."""
+
+    inputs: list[Any]
+    reader: "Reader"
+    types: dict[Any, Any]
+    """Of the id columns, as results have them."""
+
+    def delayed(self) -> list[Any]:
+        """What `Reader.read` makes of each partition."""
+        reader, count = dask.delayed(self.reader, traverse=False), self.inputs[0].npartitions
+        parts = [table.to_delayed() * (count // table.npartitions) for table in self.inputs]
+        return [reader.read(each) for each in zip(*parts, strict=True)]
+
+    def in_memory(self) -> tuple[History, Any] | None:
+        return self.reader.read(dask.compute(*self.inputs))
+
+    def no_rows(self, columns: dict[str, Any]) -> pd.DataFrame:
+        """A partition's result, empty."""
+        blank, ticks = self.reader.blank, np.empty((0, 1), dtype=np.int64)
+        table = write_table(blank.style, blank.rows.axis, blank.rows.ids, ticks, columns)
+        return table.astype(self.inputs[0].dtypes[list(self.types)])
+
+    def typed(self, result: Any) -> Any:
+        types = {name: dtype for name, dtype in self.types.items() if name in result.columns}
+        return result.astype(types).clear_divisions()
 
 
 @dataclass(frozen=True)
-class _Task:
-    """Forecast the series of one partition, exactly as a single process would."""
+class Reader:
+    """Read the series of one partition, exactly as a single process would."""
 
     blank: History
     """All that a history has besides its rows."""
     aggregation: AggregationPlan | None
-    model: FittedModel
-    request: Request
     n_tables: int
     n_stored: int
     """Tables of covariates. One more is the ``X`` of this call."""
-    meta: pd.DataFrame
 
-    def run(self, parts: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
-        columns = self.blank.options.columns
+    def read(self, parts: tuple[pd.DataFrame, ...]) -> tuple[History, Any] | None:
+        """The history and the ``X`` of this call, or None if there is no series."""
         parts_of_y = [part for part in parts[: self.n_tables] if len(part)]
         if not parts_of_y or not len(rows := self._rows(*parts_of_y)):
-            return self.meta
+            return None
         history = replace(self.blank, rows=rows)
         parts_of_X = parts[self.n_tables :]
         stored, plans = parts_of_X[: self.n_stored], parts_of_X[self.n_stored :]
@@ -131,12 +156,10 @@ class _Task:
             history = history.with_covariates(X) if len(X) else history
         history = history.without_empty_series()
         if not len(history.rows):
-            return self.meta
+            return None
         history.check_spacing()
         check_timeline(history.timeline)
-        plan = next((X for X in plans if len(X)), None)
-        forecasts = sequence.predict(history, self.model, plan, None, self.request)
-        return forecasts.astype(self.meta.dtypes[list(columns.ids)])
+        return history, next((X for X in plans if len(X)), None)
 
     def _rows(self, first: pd.DataFrame, *updates: pd.DataFrame) -> Rows:
         if self.aggregation is not None:
@@ -148,6 +171,22 @@ class _Task:
             new = later_rows(parse_table(part, columns).rows, rows, self.blank.calendar, step)
             rows = rows.merged(new)[0]
         return rows
+
+
+@dataclass(frozen=True)
+class _Task:
+    """Forecast the series of one partition."""
+
+    reader: Reader
+    model: FittedModel
+    request: Request
+    meta: pd.DataFrame
+
+    def run(self, parts: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
+        if (read := self.reader.read(parts)) is None:
+            return self.meta
+        forecasts = sequence.predict(read[0], self.model, read[1], None, self.request)
+        return forecasts.astype(self.meta.dtypes[list(read[0].options.columns.ids)])
 
 
 def _run(*arguments: Any) -> pd.DataFrame:

@@ -68,7 +68,7 @@ class Joint:
         joint = cls.unreconciled(history, model, study.dependence, horizon, n_jobs)
         if (summary := joint.summary(history, study, levels)) is None:
             return joint
-        return joint.with_means(summary.series, reconciled(summary, study, levels, n_jobs))
+        return joint.moved(summary.series, reconciled(summary, study, levels, n_jobs))
 
     @classmethod
     def unreconciled(
@@ -103,7 +103,7 @@ class Joint:
         means = Means(by_time[0, :, 1:], by_time[1, :, 1:], sizes, low, high)
         return Summary(series, means, ahead, sums)
 
-    def with_means(self, series: Ints, moves: Floats) -> Self:
+    def moved(self, series: Ints, moves: Floats) -> Self:
         mean = self.mean.copy()
         mean[series] += moves
         return replace(self, mean=np.clip(mean, self.marginals.low, self.marginals.high))
