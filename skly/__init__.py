@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from skly.regressors import LyapunovMLPRegressor as LyapunovMLPRegressor
     from skly.regressors import search_space as search_space
     from skly.scorers import HitRateScorer as HitRateScorer
+    from skly.report import write_report as write_report
     from skly.scorers import TheilScorer as TheilScorer
     from skly.scorers import correlation_scorer as correlation_scorer
     from skly.scorers import e1_scorer as e1_scorer
@@ -52,6 +53,7 @@ _HOMES = {
     "read_file": "io",
     "search_space": "regressors",
     "theil_scorer": "scorers",
+    "write_report": "report",
 }
 _MODULES = ("datasets", "io", "metrics", "plotting", "scorers", "sktime")
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,11 @@ MODELS = {
     "dbn-sga": "DBNSGARegressor",
 }
 _LISTS = ("--level", "--season")
+_LIMIT = r"(?i)-?[\d.]+(?:e[-+]?\d+)?|-?inf|none"
+_FIXED_BY_TRAINING = (
+    "model", "season", "absent", "freq", "aggregate", "holidays", "past_covariates", "bounds",
+    "outliers",
+)  # fmt: skip
 _NEW_FILE = click.Path(dir_okay=False, readable=False, writable=True, path_type=Path)
 _HORIZON = click.IntRange(1, limits.MAX_HORIZON)
 
@@ -32,11 +38,14 @@ class _Command(click.Command):
         self.params += _shared_parameters()
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Let ``--level 80 95`` stand for ``--level 80 --level 95``, which click knows."""
+        """Respell ``--level 80 95`` and ``--bounds 0 100`` in ways that click knows."""
         spelled: list[str] = []
         for arg in args:
-            if len(spelled) > 1 and spelled[-2] in _LISTS and re.fullmatch(r"\d+\.?\d*", arg):
-                spelled.append(spelled[-2])
+            option, value = ["", "", *spelled][-2:]
+            if option in _LISTS and re.fullmatch(r"\d+\.?\d*", arg):
+                spelled.append(option)
+            elif option == "--bounds" and re.fullmatch(_LIMIT, value) and re.fullmatch(_LIMIT, arg):
+                arg = f"{spelled.pop()},{arg}"
             spelled.append(arg)
         return super().parse_args(ctx, spelled)
 
@@ -49,7 +58,7 @@ class _Command(click.Command):
         try:
             from skly.cli.console import reporting
 
-            with reporting():
+            with reporting() as ctx.obj:
                 super().invoke(ctx)
         except KeyboardInterrupt:
             click.echo("Stopped.", err=True)
@@ -75,6 +84,16 @@ def _shared_parameters() -> list[click.Parameter]:
         columns("--target", "The column of values. Repeat it for several, or give '*' for all."),
         columns("--id", "The column that names the series. Repeat it for several."),
         click.Option(
+            ["--freq"],
+            metavar="STEP",
+            help="Put the rows into steps: minute, hour, day, week, month, quarter, year or 15min.",
+        ),
+        click.Option(
+            ["--aggregate"],
+            type=click.Choice(["sum", "mean", "count", "last", "min", "max"]),
+            help="What the rows of one step become. Only --id then names series.",
+        ),
+        click.Option(
             ["--season"],
             type=click.IntRange(1, limits.MAX_SEASON),
             multiple=True,
@@ -84,7 +103,6 @@ def _shared_parameters() -> list[click.Parameter]:
         click.Option(
             ["--absent"],
             type=click.Choice(["auto", "missing", "zero", "closed"]),
-            default="auto",
             help="What a time without a row means.",
         ),
         click.Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
@@ -100,6 +118,47 @@ def _shared_parameters() -> list[click.Parameter]:
             help="One seed gives one result.  [default: 0]",
         ),
     ]
+
+
+def _bounds(text: str) -> str | tuple[float | None, ...]:
+    if text == "auto":
+        return text
+    limits = re.split("[,:]", "," if text.lower() == "none" else text.lower())
+    if len(limits) != 2:
+        raise ValueError("Give two limits, such as 0 100 or 0 none, or give auto or none.")
+    return tuple(None if each.strip() in ("", "none") else float(each) for each in limits)
+
+
+def _model_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The options of the commands that train."""
+    for option in (
+        click.option(
+            "--keep-outliers",
+            "outliers",
+            flag_value=False,
+            default=None,
+            help="Set no odd value aside.",
+        ),
+        click.option(
+            "--bounds",
+            type=_bounds,
+            metavar="LOW HIGH",
+            help="Limits of the values, such as 0 100 or 0 none.  [default: auto]",
+        ),
+        click.option(
+            "--past-covariates",
+            multiple=True,
+            metavar="COLUMN",
+            help="A driver that is measured, and not known ahead. Repeat it for several.",
+        ),
+        click.option(
+            "--holidays",
+            metavar="CODE",
+            help="A country, region or market, such as US, DE-BY or NYSE, or a column of them.",
+        ),
+    ):
+        command = option(command)
+    return command
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
@@ -126,6 +185,19 @@ def main() -> None:
 @click.option(
     "--model", type=click.Choice(list(MODELS)), default="auto", help="The ensemble, or one network."
 )
+@_model_options
+@click.option(
+    "--total-by",
+    multiple=True,
+    metavar="COLUMN",
+    help="Give totals for each value of this id, or with 'none' the grand total. Repeatable.",
+)
+@click.option(
+    "--total-over",
+    metavar="PERIOD",
+    help="Give totals over so many steps, or each week, month, ..., or the whole 'horizon'.",
+)
+@click.option("--report", type=_NEW_FILE, help="Write a page for people to read, as an .html file.")
 @click.option("--plot", type=_NEW_FILE, help="Draw the forecast in a .png, .svg or .pdf file.")
 @click.option("--save", type=_NEW_FILE, metavar="MODEL", help="Keep the model and its history.")
 @click.option(
@@ -141,24 +213,32 @@ def forecast(**options: Any) -> None:
     by themselves, and the options overrule what is found.
 
     \b
+    Example: sum order lines by month, and write a page about the next six.
+      skly forecast orders.csv --freq month --aggregate sum --horizon 6 --report report.html
+
+    \b
     Example: forecast a year of monthly sales, and a month later move on.
       skly forecast sales.csv --horizon 12 --plot sales.png --save sales.skly
       skly forecast january.csv --load sales.skly --output forecast.xlsx
     """
     if options["load"] is None and options["horizon"] is None:
         raise click.UsageError("Say how many steps to forecast with --horizon.")
-    for name in ("model", "season", "absent") if options["load"] else ():
-        if options[name] not in ("auto", ()):
-            raise click.UsageError(f"--{name} is fixed by the saved model. Drop it, or --load.")
+    context = click.get_current_context()
+    for option in context.command.params if options["load"] else ():
+        if option.name in _FIXED_BY_TRAINING and options[option.name] not in ("auto", (), None):
+            raise click.UsageError(
+                f"{option.opts[0]} is fixed by the saved model. Drop it, or --load."
+            )
     from skly.cli.running import run_forecast
 
-    run_forecast(regressor=MODELS[options.pop("model")], **options)
+    run_forecast(regressor=MODELS[options.pop("model")], notices=context.obj, **options)
 
 
 @main.command(cls=_Command)
 @click.option(
     "--horizon", type=_HORIZON, required=True, metavar="STEPS", help="How far ahead to forecast."
 )
+@_model_options
 def compare(**options: Any) -> None:
     """Backtest the models against simple forecasts.
 

@@ -10,15 +10,21 @@ from contextlib import contextmanager
 import click
 from numba.core import event
 
+import skly
+from skly.io import printable
+
 # Messages name Python's options, as in absent="zero". Here they must name the command's.
 _OPTION = re.compile(
     r'"[^"]*"'  # users' text, which stays as it is
     r"|\b(?P<name>(?:id|time|target)(?=_col)|absent|aggregate|bounds|decimal|encoding|freq|holidays"
-    r"|horizon|level|past_covariates|season|sheet|zone)(?:_col)?"
+    r"|horizon|level|past_covariates|season|sheet|total_by|total_over|zone)(?:_col)?"
     r'=(?:\.\.\.|(?P<value>"[^"]*"|\w+))'
 )
+_EVERY_RUN = "and the result cannot be kept. Set NUMBA_CACHE_DIR to a folder that you may write to."
 _REWORDINGS = {
-    r", as in series\.resample\S*\)": "",
+    r"outliers=False": "--keep-outliers",
+    r"bounds=\((\S+), (\S+)\)": r"--bounds \1 \2",
+    r"\b(by|over)=": r"total_\1=",
     r"day_first=True or day_first=False": "--day-first or --month-first",
     r"give the times their zone, as in tz_localize\(.*?\)": "pass the --zone of the times",
     r"Give predict an X with (every covariate for every step)": r"Lower --horizon, or give \1",
@@ -41,21 +47,24 @@ def say(message: str) -> None:
     click.echo(printable(message), err=True)
 
 
-def printable(text: str) -> str:
-    """Show the control characters in users' text, which a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
-
-
 @contextmanager
-def reporting() -> Iterator[None]:
-    """Give the notices at the end, each once, or else nothing but the refusal."""
+def reporting() -> Iterator[Callable[[], list[str]]]:
+    """Give the notices at the end, each once, or else nothing but the refusal.
+
+    Yield a function that lists the notices so far.
+    """
+
+    def notices() -> list[str]:
+        messages = (each.message for each in caught if issubclass(each.category, UserWarning))
+        return list(dict.fromkeys(map(_reworded, messages)))
+
     with (
         warnings.catch_warnings(record=True) as caught,
         event.install_listener("numba:compile", _CompileNotice()),
     ):
         warnings.simplefilter("always", UserWarning)
         try:
-            yield
+            yield notices
         except BrokenPipeError:
             raise  # click ends quietly when a pipe's reader has had enough
         except (ValueError, OSError, ImportError) as error:
@@ -63,8 +72,7 @@ def reporting() -> Iterator[None]:
         except MemoryError as error:
             message = "There is not enough memory. Use fewer rows or a shorter --horizon."
             raise click.ClickException(message) from error
-    notices = (each.message for each in caught if issubclass(each.category, UserWarning))
-    for notice in dict.fromkeys(map(_reworded, notices)):
+    for notice in notices():
         say(f"Notice: {notice}")
 
 
@@ -91,7 +99,8 @@ class _CompileNotice(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not self.has_spoken:
             self.has_spoken = True
-            say("Compiling for this computer. That takes some seconds, on the first run only.")
+            when = "on the first run only." if skly.can_cache() else _EVERY_RUN
+            say(f"Compiling for this computer. That takes some seconds, {when}")
 
     def on_end(self, _: event.Event) -> None:
         pass

@@ -10,6 +10,7 @@ import click
 _SUFFIXES = {
     "output": (".csv", ".tsv", ".txt", ".xlsx", ".parquet"),
     "plot": (".png", ".svg", ".pdf", ".jpg"),
+    "report": (".html", ".htm"),
 }
 
 
@@ -19,7 +20,7 @@ def check_outputs(options: dict[str, Any]) -> None:
     with suppress(OSError):  # a stream in memory is no file
         taken[_identity(options["file"].fileno())] = "the input"
     # A loaded model may be saved over itself, but nothing else may take its place.
-    for name in ("save", "load", "output", "plot"):
+    for name in ("save", "load", "output", "plot", "report"):
         path: Path | None = options.get(name)
         if path is None:
             continue

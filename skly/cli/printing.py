@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from skly.cli.console import printable, say
-from skly.io import format_numbers, write_file
+from skly.cli.console import say
+from skly.io import format_numbers, printable, write_file
 
 _TERMINAL_ROWS = 500
 

@@ -1,7 +1,8 @@
 """What each command does: a few calls of the public API."""
 
+import copy
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,10 +22,14 @@ def run_forecast(
     horizon: int | None,
     level: tuple[float, ...],
     regressor: str | None,
+    total_by: tuple[str, ...],
+    total_over: str | None,
     output: Path | None,
+    report: Path | None,
     plot: Path | None,
     save: Path | None,
     load: Path | None,
+    notices: Callable[[], list[str]],
     **options: Any,
 ) -> None:
     if plot:
@@ -37,20 +42,31 @@ def run_forecast(
             parameters["regressor"] = getattr(skly, regressor)(random_state=options["random_state"])
         model = saved or skly.Forecaster(horizon or 1, **parameters)
         horizon = horizon or model.horizon
-        y, X = export.split(horizon, saved.covariates_ if saved else None)
+        totals = _totals(total_by, total_over, model.id_col) if total_by or total_over else {}
+        y, X = export.split(horizon, saved and saved.covariates_, [model.holidays])
         begin("Updating" if saved else "Training")
         model.update(y, X) if saved else model.fit(y, X)
         begin("Forecasting")
-        forecast = model.predict(level=level, horizon=horizon)
-    result = export.with_own_names(forecast)
-    _describe(
-        export.describe(model.calendar_, model.covariates_) | {"Forecast": f"the {model.point_}"}
-    )
-    _notify_of_blank_ends(model, y, forecast)
-    if save:
-        model.save(save)
+        ahead = copy.copy(model).set_params(horizon=horizon)  # a saved model keeps its own
+        forecast = ahead.predict(level=level)
+        _notify_of_blank_ends(model, y, forecast)
+        forecast = ahead.predict_total(**totals, level=level) if totals else forecast
+        result = export.with_own_names(forecast)
+        facts = export.describe(model.calendar_, model.covariates_)
+        if save:
+            model.save(save)
+        if report:
+            begin("Writing the report")
+            data = () if saved else (y, X)
+            extras = {f"total_{name}": value for name, value in totals.items()}
+            skly.write_report(
+                report, ahead, *data, level=level, **extras, facts=facts, notices=notices()
+            )
+    _describe(facts | {"Forecast": "totals, as means" if totals else f"the {model.point_}"})
+    if report:
+        say(f"Wrote the report to {report}.")
     if plot:
-        _draw(model, forecast, y, plot)
+        _draw(model, forecast, plot)
     put_out(result, output)
 
 
@@ -58,7 +74,7 @@ def run_compare(file: IO[bytes], horizon: int, output: Path | None, **options: A
     with progress() as begin:
         begin("Reading")
         export, parameters = _read(file, options)
-        y, X = export.split(horizon)
+        y, X = export.split(horizon, also=[options["holidays"]])
         scores = skly.compare(y, horizon, X, **parameters)
     _describe_without_training(export, parameters, y, X)
     origins, season, verdict = map(scores.attrs.get, ("origins", "season", "verdict"))
@@ -85,8 +101,27 @@ def _read(file: IO[bytes], options: dict[str, Any], **more: Any) -> tuple[Export
     """Read the file, and give the forecaster's parameters. Options have Python's names."""
     given = {name: value for name, value in options.items() if value not in (None, ())}
     reading = {name: given.pop(name) for name in _READING if name in given}
-    export = Export.read(file, **reading, **more)
+    if "aggregate" in given:
+        reading.setdefault("id_col", [])
+        if given["aggregate"] == "count":
+            reading.setdefault("target_col", [])
+    export = Export.read(file, covariates=given.get("past_covariates"), **reading, **more)
+    if export.covariates:
+        given["past_covariates"] = export.covariates
     return export, {**given, **export.columns, "n_jobs": -1}
+
+
+def _totals(by: tuple[str, ...], over: str | None, id_col: str | list[str]) -> dict[str, Any]:
+    """The arguments of `predict_total`. Column names may be in any letter case."""
+    ids = [id_col] if isinstance(id_col, str) else list(id_col)
+    names = {name.casefold(): name for name in ids}
+    for name in by:
+        if name.casefold() not in (*names, "none", ""):
+            raise ValueError(f'total_by="{name}" is no id column. Name it with id_col=... too.')
+    kept = [names[name] for name in map(str.casefold, by) if name in names]
+    kept += ["target"] * (ids[-1] == "target")  # several targets have no common unit
+    period = int(over) if over and over.isdecimal() else over
+    return {"by": kept if by else None, "over": None if period == "horizon" else period}
 
 
 def _describe(lines: Mapping[str, str]) -> None:
@@ -104,7 +139,7 @@ def _describe_without_training(
 
 def _notify_of_blank_ends(model: skly.Forecaster, y: pd.DataFrame, forecast: pd.DataFrame) -> None:
     """A blank last value moves the start of the forecast, which may surprise."""
-    if model.target_col not in y or y[model.target_col].notna().all():
+    if model.freq or model.target_col not in y or y[model.target_col].notna().all():
         return
     *ids, time, _ = y.columns
     lasts = (
@@ -128,13 +163,11 @@ def _notify_of_blank_ends(model: skly.Forecaster, y: pd.DataFrame, forecast: pd.
         warnings.warn(f"{subject} ({example}). {advice}", skly.DataNotice, stacklevel=1)
 
 
-def _draw(
-    model: skly.Forecaster, forecast: pd.DataFrame, history: pd.DataFrame, path: Path
-) -> None:
+def _draw(model: skly.Forecaster, forecast: pd.DataFrame, path: Path) -> None:
     import matplotlib.pyplot as plt
 
     plt.switch_backend("agg")
-    skly.plotting.plot_forecast(forecast, history, target_col=model.target_col)
+    skly.plotting.plot_forecast(forecast, model.history(), target_col=model.target_col)
     with atomic_write(path) as file:
         plt.savefig(file, format=path.suffix[1:].lower(), dpi=120)
     plt.close()

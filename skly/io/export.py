@@ -10,11 +10,12 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
-from skly.data.notices import notify, quoted, some
+from skly.data.notices import notify, quoted
 from skly.io.future import find_future
 from skly.io.reader.column import Column, brief, is_missing
 from skly.io.reader.numbers import holds_numbers, read_numbers
 from skly.io.reader.options import ReadOptions
+from skly.io.reader.roles import listed
 from skly.io.reader.table import Table, read_table
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str]
@@ -212,11 +213,11 @@ class Export:
         blanks = f" ({missing:,} of {table.targets.size:,} cells blank)" * bool(missing)
         lines = {
             "Time": time,
-            "Target": (_listed(table.targets) or "the number of rows") + blanks,
-            "Id": _listed(table.ids) or "none",
+            "Target": (listed(table.targets) or "the number of rows") + blanks,
+            "Id": listed(table.ids) or "none",
             "Calendar": str(calendar),
-            "Covariates": _listed(covariates),
-            "Not used": _listed(each.name for each in table.others if each.name not in covariates),
+            "Covariates": listed(covariates),
+            "Not used": listed(each.name for each in table.others if each.name not in covariates),
         }
         return {name: text for name, text in lines.items() if text}
 
@@ -298,6 +299,11 @@ def _read_like(data: bytes, options: ReadOptions, like: Any) -> Table:
         target=tuple(str(like.target_col).split(_JOIN)),
         id=tuple(id_names.split(_JOIN)),
     )
+    if like.aggregate and options.id is None:
+        is_lone = id_names == _DEFAULT_COLUMNS["id_col"] and len(like.ids_) == 1
+        options = options._replace(id=() if is_lone else usual.id)
+    if like.aggregate == "count" and options.target is None and like.target_col in ("y", "count"):
+        options = options._replace(target=())
     table = read_table(data, options, usual)
     if options.target is None and usual.target not in (("y",), tuple(table.targets)):
         raise ValueError(
@@ -338,8 +344,3 @@ def _is_measurement(column: Column) -> bool:
 def _whole_if_possible(column: pd.Series) -> pd.Series:
     is_whole = column.dtype.kind == "f" and (column.dropna() % 1 == 0).all()
     return column.astype("Int64") if is_whole and not (column.abs() > 2**53).any() else column
-
-
-def _listed(names: Iterable[str]) -> str:
-    listed = list(map(quoted, names))
-    return some(listed, len(listed)) if len(listed) > 12 else ", ".join(listed)

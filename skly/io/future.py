@@ -27,6 +27,7 @@ def find_future(
         columns = _known_ahead(table, is_future, horizon) if is_future.any() else []
     else:
         columns = [column for column in table.others if column.name in known]
+        is_future &= any(_has_value(column, is_future) for column in columns)
     return is_future & bool(columns), columns
 
 
@@ -44,12 +45,17 @@ def _known_ahead(table: Table, is_future: pd.Series, horizon: int) -> list[Colum
     columns = [
         column
         for column in table.others
-        if not is_missing(column.cells[is_future]).all()
-        or (not holds_numbers(column) and (column.cells[is_future] != "").any())
+        if _has_value(column, is_future)
         if not (is_price and comes_with_price(column.name)) and _may_explain(column, ~is_future)
     ]
     varies = (c.cells[~is_future].groupby(series).nunique().max() > 1 for c in columns)
     return columns if any(varies) else []
+
+
+def _has_value(column: Column, rows: pd.Series) -> bool:
+    """In a column of text, "none" is a value."""
+    cells = column.cells[rows]
+    return bool(not is_missing(cells).all() or (not holds_numbers(column) and (cells != "").any()))
 
 
 def _may_explain(column: Column, is_past: pd.Series) -> bool:

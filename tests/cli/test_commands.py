@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+import click
 import matplotlib.pyplot as plt
 import numba
 import numpy as np
@@ -14,7 +15,7 @@ from click.testing import CliRunner
 
 import skly
 from skly.cli import main, printing
-from skly.cli.console import reporting
+from skly.cli.console import progress, reporting
 from skly.evaluation.compare import judge
 
 DAYS = pd.date_range("2024-01-01", periods=70, name="date")
@@ -206,6 +207,73 @@ def test_a_saved_model_takes_new_covariates_and_undated_rows(inputs_folder):
     assert forecast.loc[0, ["step", "forecast"]].tolist() == pytest.approx([17, 17], abs=0.1)
 
 
+def order_lines(start="2024-01-01", end="2024-03-10"):
+    """Each day has three lines of 10 in the east, and one of 5 in the west."""
+    days = pd.date_range(start, end).repeat(4)
+    lines = {"Region": ["East"] * 3 + ["West"], "Item": [*"abaa"], "Sales": [10, 10, 10, 5]}
+    table = pd.DataFrame({name: np.resize(cells, len(days)) for name, cells in lines.items()})
+    return csv(table.assign(When=days + pd.to_timedelta(np.arange(len(days)) % 4 * 97, "min")))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("--aggregate sum", [245]),
+        ("--aggregate count --id region", [21, 7]),
+        ("--aggregate sum --id region --id item --total-by region", [210, 35]),
+        ("--aggregate sum --id region --total-by none --total-over 1", [245]),
+        ("--aggregate mean", [8.75]),
+    ],
+)
+def test_order_lines_become_steps(options, expected):
+    options = f"--horizon 1 --freq week {options}".split()
+    table = result_of("forecast", "-", *options, stdin=order_lines())[0]
+    assert table["forecast"].tolist() == pytest.approx(expected)
+    assert set(table["When"]) == {"2024-03-11"}
+
+
+def test_a_saved_model_takes_new_order_lines_and_writes_a_report(tmp_path):
+    options = "--horizon 2 --freq week --aggregate count --save m"
+    result_of("forecast", "-", *options.split(), stdin=order_lines())
+    new = order_lines("2024-03-11", "2024-03-17")
+    table = result_of("forecast", "-", "--load", "m", "--report", "r.html", stdin=new)[0]
+    assert table.iloc[0, :2].tolist() == ["2024-03-18", 28]
+    assert "Mon 18 Mar 2024" in (tmp_path / "r.html").read_text()
+    assert "--freq" in refusal_of("forecast", "-", "--load", "m", "--freq", "day", stdin=new)
+
+
+def test_options_reach_the_forecaster():
+    options = "--holidays country --past-covariates VISITORS --bounds -5 none --keep-outliers"
+    data = csv(sales(visitors=SALES[::-1], country="DE"))
+    said = result_of("forecast", "-", "--horizon", 2, *options.split(), "--save", "m", stdin=data)[
+        1
+    ]
+    saved = skly.load("m")
+    assert (saved.holidays, list(saved.past_covariates)) == ("country", ["visitors"])
+    assert (tuple(saved.bounds), saved.outliers) == ((-5, None), False)
+    assert "Forecast: the median" in said
+
+
+def test_a_star_is_not_expanded_on_windows(monkeypatch):
+    seen = {}
+    monkeypatch.setattr(click.Command, "main", lambda *args, **options: seen.update(options))
+    main()
+    assert seen["windows_expand_args"] is False
+
+
+def test_users_text_in_a_message_is_not_taken_for_an_option():
+    data = csv(sales(**{"zone=A": SALES / 3}))
+    assert '"zone=A"' in run("forecast", "-", "--horizon", 1, stdin=data).stderr
+
+
+def test_a_terminal_shows_the_stages_of_a_fit(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    with progress():
+        skly.compare(SALES, 20, models={"[mine]": skly.models.Naive()})
+    assert re.search(r"Backtesting \[mine\] \(1 of 3\): \w+", capsys.readouterr().err)
+
+
 def test_text_stays_text_in_every_output():
     data = csv(panel(AWKWARD_IDS).rename(columns={"item": "+item"}))
     args = "forecast", "-", "--horizon", 1
@@ -349,11 +417,15 @@ def test_the_verdict_is_not_fooled_by_chance():
     assert verdict([-3, -3, 0, 0, 0, 0, -3]).startswith("No model")
 
 
-def test_compiling_is_announced_once(capsys):
+@pytest.mark.parametrize("can_cache", [True, False])
+def test_compiling_is_announced_once(capsys, monkeypatch, can_cache):
+    monkeypatch.setattr(skly, "can_cache", lambda: can_cache, raising=False)
     with reporting():
         numba.njit(lambda: 1)()
         numba.njit(lambda: 2)()
-    assert capsys.readouterr().err.count("Compiling") == 1
+    said = capsys.readouterr().err
+    assert said.count("Compiling") == 1
+    assert ("first run only" in said) == can_cache
 
 
 def test_parquet_without_its_extra_names_the_command(tmp_path, monkeypatch):

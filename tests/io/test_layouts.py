@@ -158,16 +158,6 @@ def test_the_only_numbers_are_no_order_and_years_are_no_target():
         read("Year;y", YEARS, [""] * 36)
 
 
-@pytest.mark.parametrize("times", [HOURS, HOURS.tz_localize("UTC") + pd.Timedelta("20min")])
-def test_a_loggers_jitter_is_taken_out(times):
-    late = np.tile([0, 1300, -700, 200], 9)
-    with pytest.warns(DataNotice, match="moved to their steps"):
-        table = read("time;y", times + pd.to_timedelta(late, "ms"), VALUES)
-    assert table.times.tolist() == list(times)
-    irregular = times + pd.to_timedelta(late, "s")
-    assert read("time;y", irregular, VALUES).times.tolist() == list(irregular)
-
-
 def test_sensors_that_take_turns_are_not_run_together():
     assert list(read("time;sensor;y", HOURS, "ab" * 18, VALUES).ids) == ["sensor"]
 

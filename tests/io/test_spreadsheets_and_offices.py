@@ -178,6 +178,19 @@ def test_dates_half_rewritten(kind, days):
     assert_reads(text("date;y", cells, values(len(days))), days)
 
 
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y"])
+def test_swapped_dates_in_one_spelling_show_by_the_order_of_the_rows(form):
+    stored = [dt.date(2023, x.day, x.month) if x.day <= 12 else x for x in DAYS]
+    with pytest.warns(DataNotice, match="132 dates"):
+        assert_reads(text("date;y", [x.strftime(form) for x in stored], values(365)), DAYS)
+
+
+@pytest.mark.parametrize("key", [lambda day: f"{day:%d%m}", lambda day: day.day_of_year * 97 % 365])
+def test_sound_dates_in_another_order_are_not_swapped(key):
+    days = sorted(DAYS, key=key)
+    assert_reads(text("date;y", [f"{day:%d/%m/%Y}" for day in days], values(365)), days)
+
+
 def test_a_shuffled_workbook_gets_its_swapped_dates_back():
     days = DAYS[np.random.default_rng(0).permutation(365)]
     cells = [dt.date(2023, x.day, x.month) if x.day <= 12 else f"{x:%m/%d/%Y}" for x in days]

@@ -64,7 +64,8 @@ def test_a_private_file_stays_private_while_it_is_rewritten(tmp_path):
 
 @posix_only
 def test_killed_writers_leave_no_pile(tmp_path):
-    code = "import os, sys, skly._atomic as a\nwith a.atomic_write(sys.argv[1]): os.kill(os.getpid(), 9)"
+    code = "import os, sys\nfrom skly._atomic import atomic_write\n"
+    code += "with atomic_write(sys.argv[1]): os.kill(os.getpid(), 9)"
     for name in "abc":
         done = subprocess.run([sys.executable, "-c", code, tmp_path / name])
         assert (done.returncode, len(os.listdir(tmp_path))) == (-signal.SIGKILL, 1)

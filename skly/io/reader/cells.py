@@ -6,8 +6,7 @@ import math
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
@@ -48,16 +47,23 @@ class Grid:
             return self.cells.loc[first:]
 
         def parse(texts: Any, floats: Sequence[int], **more: Any) -> pd.DataFrame:
-            more |= {"dtype": dict.fromkeys(texts, str), "na_values": dict.fromkeys(floats, MISSING)}
+            more |= {
+                "dtype": dict.fromkeys(texts, str),
+                "na_values": dict.fromkeys(floats, MISSING),
+            }
             return _parse(self.long_text, self.separator, self.cells.shape[1], first, **more)
 
         # pandas reads text several times faster where it finds out by itself that it is text.
         digits = pd.to_numeric(self.cells.loc[first], errors="coerce").dropna().index
-        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        with warnings.catch_warnings(
+            action="ignore"
+        ):  # of mixed types, which the check below finds
             cells = parse(digits.difference(floats), floats, parse_dates=list(times))
         numbers = [place for place in floats if cells[place].dtype.kind in "if"]
         rest = (column for _, column in cells.drop(columns=numbers).items())
-        if numbers != list(floats) or not all(is_string_dtype(x) or x.dtype.kind == "M" for x in rest):
+        if numbers != list(floats) or not all(
+            is_string_dtype(x) or x.dtype.kind == "M" for x in rest
+        ):
             cells = parse(cells.columns.drop(numbers), numbers)
         return cells.astype(dict.fromkeys(numbers, float))
 
@@ -95,8 +101,10 @@ def _read_text(data: bytes, encoding: str | None) -> Grid:
         data = text.replace("\r\n", "\n").replace("\r", "\n").encode()
     head = islice(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig"), TOP_ROWS + 1)
     lines = [re.sub(_LONG_CELL, "x", line) for line in head]
-    with _refusing_broken_rows():
+    try:
         separator, width = _find_separator(lines)
+    except csv.Error as error:
+        raise _no_table(error) from error
     top = _parse(data, separator, width, 1, dtype=object, nrows=TOP_ROWS)
     return Grid(top, separator, long_text=data if len(lines) > TOP_ROWS else None)
 
@@ -107,29 +115,21 @@ def _is_text(text: str) -> bool:
 
 
 def _parse(text: bytes, separator: str, width: int, first: int, **options: Any) -> pd.DataFrame:
-    with _refusing_broken_rows():
+    options |= {"keep_default_na": False, "skip_blank_lines": False, "skipinitialspace": True}
+    try:
         cells = pd.read_csv(
-            io.BytesIO(text),
-            sep=separator,
-            names=range(width),
-            skiprows=first - 1,
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            **options,
+            io.BytesIO(text), sep=separator, names=range(width), skiprows=first - 1, **options
         )
+    except pd.errors.ParserError as error:
+        raise _no_table(error) from error
     return _numbered(cells, first)
 
 
-@contextmanager
-def _refusing_broken_rows() -> Iterator[None]:
-    try:
-        yield
-    except (csv.Error, pd.errors.ParserError) as error:
-        cause = str(error).rpartition("error: ")[2].strip()
-        raise ValueError(
-            f"The rows do not form a table ({cause}). Look for a stray separator or quote."
-        ) from error
+def _no_table(error: Exception) -> ValueError:
+    cause = str(error).rpartition("error: ")[2].strip()
+    return ValueError(
+        f"The rows do not form a table ({cause}). Look for a stray separator or quote."
+    )
 
 
 def _find_separator(lines: list[str]) -> tuple[str, int]:

@@ -14,7 +14,7 @@ _STAMP = (
     rf"(?s)^(?P<day>.*?)(?:(?:^|[ T,_]+)(?P<clock>{_CLOCK}) ?(?P<zone>[A-Z]*)"
     r"(?P<offset> ?[+-]\d\d(?::?\d\d)?)?(?P<rest>,? .*)?)?$"
 )
-_PLAIN_STAMP = rf"[\d./-]+ {_CLOCK}"
+_PLAIN_STAMP = rf"^([\d./-]{{6,10}})[ T]({_CLOCK})((?:[+-]\d\d:[03]0)?)$"
 _DAY_AND_HOUR = r"^(\D*\d+[-/. ]+\w+[-/. ]+\d+|[^:]* \d{4})\.?,?(?: klo?\.?)?(?: +|[T_-])(\d\d?)"
 _DOTTED_CLOCK = r"(?:[01]?\d|2[0-4])[.-][0-5]\d(?:[.-][0-5]\d(?:[.,]\d+)?)?(?: ?\D+)?"
 _NO_DAY = r"(?:\D*|.*(?:1899|190\d).*)"  # a spreadsheet counts a time of day from 1900
@@ -39,9 +39,12 @@ _HOURS_WEST = 12
 
 def split_stamps(text: pd.Series) -> pd.DataFrame:
     """Cut each cell into its "day", "clock" and "offset", any of which may be empty."""
-    if text.str.fullmatch(_PLAIN_STAMP).all():  # the quick way
-        days, clocks = (text.str.replace(part, "", regex=True) for part in (" .*", r"^\S+ "))
-        return pd.DataFrame({"day": days, "clock": clocks, "offset": ""})
+    if text.str.match(_PLAIN_STAMP).all():  # the quick way
+        days, clocks, offsets = (
+            text.str.replace(_PLAIN_STAMP, rf"\{n}", regex=True) for n in "123"
+        )
+        if offsets.nunique() < _HOURS_WEST:
+            return pd.DataFrame({"day": days, "clock": clocks, "offset": offsets})
     text = brief(text)
     for pattern, spelling in _RESPELLINGS.items():
         if any(map(re.compile(pattern).search, spread(text))):

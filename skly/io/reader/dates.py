@@ -10,7 +10,6 @@ from itertools import islice, product
 import numpy as np
 import pandas as pd
 
-from skly.data.notices import notify
 from skly.io.reader import vocabulary
 from skly.io.reader.column import mostly
 
@@ -70,50 +69,36 @@ def read_days(text: pd.Series, day_first: bool | None) -> list[pd.Series]:
     spellings = _shape(text.str.replace(rf"{_WORD}\.?", "a", regex=True))
     spellings = spellings.where(spellings.duplicated(keep=False), spellings.mode()[0])  # a typo
     scores = fits.loc[text.index, spans == finest].groupby(spellings).sum()
-    choices = product(*(row.index[row == row.max()] for _, row in scores.iterrows()))
-    forms = (spellings.map(dict(zip(scores.index, each, strict=True))) for each in choices)
-    best = _likeliest(readings.loc[text.index], islice(forms, 32), text)
-    return [dates.dt.to_period("DMQ"[int(finest)]) if finest else dates for dates in best]
+    found = {}
+    for forms in islice(
+        product(*(row.index[row == row.max()] for _, row in scores.iterrows())), 32
+    ):
+        parts = zip(forms, text.groupby(spellings).groups.values(), strict=True)
+        found[forms] = pd.concat(readings.loc[cells, form] for form, cells in parts).sort_index()
+    return [dates.dt.to_period("DMQ"[int(finest)]) if finest else dates for dates in _best(found)]
 
 
-def _likeliest(
-    readings: pd.DataFrame, choices: Iterable[pd.Series], text: pd.Series
-) -> list[pd.Series]:
-    """Prefer evenly spaced dates, then those that follow the rows, then one order for all."""
-    found: list[tuple[pd.Series, bool, bool]] = []
-    for forms in choices:
-        cells = readings.to_numpy()[np.arange(len(forms)), readings.columns.get_indexer(forms)]
-        dates, is_typed = pd.Series(cells, text.index), forms.isin(_EITHER_ORDER)
-        # A spreadsheet that expected the other order has stored just the days up to 12, swapped.
-        is_swapped = is_typed.any() and (forms == "%Y %m %d").equals(dates.dt.day <= 12)
-        is_swapped &= not is_typed.all()
-        found.append((dates, forms[is_typed].str[:2].nunique() < 2 and not is_swapped, False))
-        if is_swapped:
-            found.append(
-                (dates.where(is_typed, _read(dates.dt.strftime("%Y%d%m"), "%Y%m%d")), True, True)
-            )
-    if found[0][0].hasnans:
-        return [found[0][0]]
-    measures = [_unevenness] + [_path_length] * (forms.nunique() > 1)
-    for measure in measures:
-        least = min(measure(dates) for dates, _, _ in found)
-        found = [each for each in found if measure(each[0]) <= 4 * least]
-    found = [each for each in found if each[1]] or found
-    dates, _, is_swapped = found[0]
-    swapped = text[is_swapped & (dates.dt.day <= 12) & (dates.dt.day != dates.dt.month)]
-    what = "date has its day and month swapped|dates have their day and month swapped"
-    examples = (f"{cell} is {dates[place]:%Y-%m-%d}" for place, cell in swapped.items())
-    notify(len(swapped), what, examples, "A spreadsheet rewrote them, and they are put back.")
-    return [each[0] for each in found]
+def _best(found: dict[tuple[str, ...], pd.Series]) -> list[pd.Series]:
+    """Prefer evenly spaced dates. With mixed spellings, then sorted ones, then formats alike."""
+    forms, dates = next(iter(found.items()))
+    if dates.hasnans:
+        return [dates]
+    for measure in (unevenness, count_reversals)[: len(forms)]:
+        least = min(map(measure, found.values()))
+        found = {forms: dates for forms, dates in found.items() if measure(dates) <= 4 * least}
+    alike = [found[forms] for forms in found if len({form[:2] for form in forms}) == 1]
+    return alike or list(found.values())
 
 
-def _unevenness(days: pd.Series) -> float:
+def unevenness(days: pd.Series) -> float:
     gaps = np.diff(np.unique(days.astype("int64")))
     return float(gaps.max() / gaps.min()) if len(gaps) else 1.0
 
 
-def _path_length(days: pd.Series) -> float:
-    return float(days.diff().dt.days.abs().sum())
+def count_reversals(days: pd.Series) -> int:
+    """How many steps from one cell to the next go against most."""
+    steps = np.diff(days.astype("int64"))
+    return int(min((steps > 0).sum(), (steps < 0).sum()))
 
 
 def _shape(text: pd.Series) -> pd.Series:

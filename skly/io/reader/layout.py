@@ -12,20 +12,20 @@ from skly.io.reader.clocks import is_named_as_clock
 from skly.io.reader.column import Column, brief, is_missing, mostly
 from skly.io.reader.numbers import are_surely_floats
 from skly.io.reader.options import ReadOptions
-from skly.io.reader.stamps import are_dates, holds_dates
+from skly.io.reader.stamps import ISO, are_dates, holds_dates
 
 _STARTS_WITH_DIGIT = r"\W*\d"
 _NUMBER = re.compile(r"\W*\d[\d.,' ]*\D*")
-_ISO = r"\d{4}-(?:0\d|1[012])-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?"
 _MAX_HEADER_ROWS = 3
 _KEY_COLUMNS = 30
+_NO_DATA = "The file has no rows with dates or numbers. Export it again."
 
 
 def find_columns(grid: Grid, options: ReadOptions) -> list[Column]:
     """Cut out the rows of data, and name the columns."""
     if grid.has_names:
         if grid.cells.empty:
-            raise _no_data()
+            raise ValueError(_NO_DATA)
         return [Column(name, cells) for name, cells in grid.cells.items()]
     top = _stripped(_without_blank_rows(grid.cells).head(TOP_ROWS))
     key = _find_key(top)
@@ -34,13 +34,14 @@ def find_columns(grid: Grid, options: ReadOptions) -> list[Column]:
     names = _name_columns(header, key) if len(header) else [""] * top.shape[1]
     labels = [name or f"column {place + 1}" for place, name in enumerate(names)]
     floats, times = [], []
-    if grid.long_text and not options.exact:
-        floats = _find_floats(top.iloc[start:], labels, key, options, grid.separator)
-        is_iso = top[key].iloc[start:].str.fullmatch(_ISO).all()
-        times = [key] if is_iso and labels[key].casefold() not in map(str.casefold, options.id or ()) else []
+    if grid.long_text:
+        rows, ids = top.iloc[start:], [name.casefold() for name in options.id or ()]
+        floats = [] if options.exact else _find_floats(rows, labels, key, options, grid.separator)
+        if rows[key].str.fullmatch(ISO).all() and labels[key].casefold() not in ids:
+            times = [key]
     body = without_footer(_without_blank_rows(grid.from_row(top.index[start], floats, times)), key)
     if body.empty:
-        raise _no_data()
+        raise ValueError(_NO_DATA)
     columns = [Column(label, body[place]) for place, label in enumerate(labels)]
     named = [place for place, name in enumerate(names) if name]
     if named and grid.separator:
@@ -68,10 +69,6 @@ def _find_floats(
     ]
 
 
-def _no_data() -> ValueError:
-    return ValueError("The file has no rows with dates or numbers. Export it again.")
-
-
 def _stripped(cells: pd.DataFrame) -> pd.DataFrame:
     text = brief(pd.Series(cells.astype(object).to_numpy(na_value="").ravel()))
     return pd.DataFrame(text.to_numpy().reshape(cells.shape), cells.index, cells.columns, object)
@@ -83,7 +80,7 @@ def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
         rest = cells[place] if len(blank) == len(cells) else cells[place][blank]
         blank = blank[rest.isna() if rest.dtype.kind in "fM" else rest.isin(["", " ", "\t"])]
     if len(blank) == len(cells):
-        raise _no_data()
+        raise ValueError(_NO_DATA)
     if cells.shape[1] == 1:  # the empty row of a lone column may be a missing value
         filled = cells.index.difference(blank)
         return cells.loc[filled[0] : filled[-1]]
@@ -108,14 +105,14 @@ def _find_key(top: pd.DataFrame) -> int:
             for place, cells in rows.iloc[:, :_KEY_COLUMNS].items():
                 if holds_values(Column("", cells)):
                     return int(place)
-    raise _no_data()
+    raise ValueError(_NO_DATA)
 
 
 def _find_start(top: pd.DataFrame, key: int) -> int:
     """Find the first full row of values, then take in the sparser ones above it."""
     has_key = _look_like_values(top[key]).to_numpy()
     if not has_key.any():
-        raise _no_data()
+        raise ValueError(_NO_DATA)
     has_digit = top.iloc[:, :_KEY_COLUMNS].map(lambda cell: any(map(str.isdigit, cell)))
     counts = has_digit.sum(axis=1).to_numpy()
     is_full = has_key & (counts >= counts[has_key].mean().round())

@@ -1,6 +1,7 @@
 """The columns that an option names, and those to forecast where none does."""
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 import pandas as pd
@@ -22,14 +23,15 @@ def pick(columns: list[Column], names: tuple[str, ...] | None, option: str) -> l
         matches = (each for each in columns if fnmatchcase(each.name.casefold(), pattern))
         found = [column] if column else list(matches)
         if not found:
-            raise ValueError(f'{option}="{name}" is none of the free columns: {_list(columns)}.')
+            free = listed(each.name for each in columns) or "there is none"
+            raise ValueError(f'{option}="{name}" is none of the free columns: {free}.')
         picked += found
     return list(dict.fromkeys(picked))
 
 
-def _list(columns: list[Column]) -> str:
-    names = ", ".join(f'"{column.name}"' for column in columns[:12]) or "there is none"
-    return names + (f" and {len(columns) - 12:,} more" if len(columns) > 12 else "")
+def listed(names: Iterable[str]) -> str:
+    shown = list(map(quoted, names))
+    return ", ".join(shown[:12]) + f" and {len(shown) - 12:,} more" * (len(shown) > 12)
 
 
 def find_candidates(columns: list[Column], order: Column | None) -> list[Column]:
@@ -58,7 +60,7 @@ def find_target(numeric: list[Column], columns: list[Column], last_rows: pd.Inde
         notify(len(found) == 1, what, (quoted(column.name) for column in found), advice)
     if len(found) != 1:
         raise ValueError(
-            f"Several columns could be forecast: {_list(numeric)}. "
+            f"Several columns could be forecast: {listed(each.name for each in numeric)}. "
             'Choose one or several with target_col=..., or take all with target_col="*".'
         )
     return found[0]

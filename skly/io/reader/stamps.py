@@ -1,23 +1,20 @@
 """Time stamps: a date, perhaps a time of day, perhaps a UTC offset."""
 
-import re
-
 import pandas as pd
 
 from skly.data.notices import notify
+from skly.io.reader import dates
 from skly.io.reader.clocks import read_clocks, split_stamps
-from skly.io.reader.column import Column, mostly, spread
-from skly.io.reader.dates import SERIAL, YEAR, date_readings, read_days
+from skly.io.reader.column import Column, mostly
 
-_ISO_OFFSET = r"(?:Z|[+-]\d\d:\d\d)"
-_PLAIN_ISO = rf"\d{{4}}-\d\d-\d\d(?:[ T]\d\d:\d\d[\d:.]*{_ISO_OFFSET}?)?"
+ISO = r"\d{4}-(?:0\d|1[012])-\d\d(?:[ T]\d\d:\d\d[\d:.]*(?:Z|[+-]\d\d:\d\d)?)?"
 
 
 def are_dates(text: pd.Series) -> pd.Series:
     """Mark the cells that some format reads as a date."""
-    marks = text.str.match(_PLAIN_ISO).astype(bool)
+    marks = text.str.match(ISO).astype(bool)
     if not marks.all() and text.str.contains(r"\d\d").any():
-        marks |= date_readings(split_stamps(text)["day"]).notna().any(axis=1)
+        marks |= dates.date_readings(split_stamps(text)["day"]).notna().any(axis=1)
     return marks
 
 
@@ -28,50 +25,54 @@ def holds_dates(column: Column) -> bool:
     if is_number.all():
         return False
     marks = are_dates(sample.mask(is_number, ""))
-    return mostly(marks | (sample.str.contains(rf"\b(?:{YEAR}|{SERIAL})\b") & (marks.sum() > 2)))
+    could_be = sample.str.contains(rf"\b(?:{dates.YEAR}|{dates.SERIAL})\b")
+    return mostly(marks | (could_be & (marks.sum() > 2)))
 
 
 def read_stamps(column: Column, day_first: bool | None) -> pd.Series:
     """Give times or periods, or refuse a cell by its row. Rows of longer periods are left out."""
     if column.cells.dtype.kind == "M":
-        return _all_read(column, column.cells)
-    times = _read_plain_iso(column)
-    if times is not None:
-        return _without_rounding_errors(times)
+        return _mended(column, _all_read(column, column.cells))
     parts = split_stamps(column.coded[1])
     days = _read_days(column, parts["day"], day_first)
     if days.dtype.kind != "M":
         return days
-    times = days + column.expand(read_clocks(parts["clock"]))[days.index]
-    times = _without_rounding_errors(_all_read(column, times))
+    times = _all_read(column, days + column.expand(read_clocks(parts["clock"]))[days.index])
     if (parts["offset"] == "").all():
-        return times
+        return _mended(column, times)
     return _with_offsets(column, times, column.expand(parts["offset"])[days.index])
 
 
-def _without_rounding_errors(times: pd.Series) -> pd.Series:
-    """Hours that a spreadsheet made by adding 1/24 drift off their second, as in 22:59:59.999."""
-    if not pd.api.types.is_datetime64_dtype(times) or not spread(times[::-1]).dt.microsecond.any():
+def _mended(column: Column, times: pd.Series) -> pd.Series:
+    """Undo what spreadsheets do: hours that drift to 22:59:59.999, days and months swapped."""
+    if times.dt.tz:
         return times
-    rounded = times.dt.round("s")
-    errors = (times - rounded).dt.total_seconds().abs()
-    return rounded if errors.min() == 0 and errors.max() < 0.1 else times
+    if times.tail(1000).dt.microsecond.any():
+        errors = (times - times.dt.round("s")).dt.total_seconds().abs()
+        times = times.dt.round("s") if errors.min() == 0 and errors.max() < 0.1 else times
+    days = times.head(100_000).dt.normalize().drop_duplicates()
+    if len(days) < 10 or not (reversals := dates.count_reversals(days)):
+        return times
+    # One that expects the other order stores the days up to 12, swapped, and leaves the rest text.
+    is_stored = column.cells[days.index].astype(str).str.match(rf"\d{{4}}-|{dates.SERIAL}$")
+    is_half = is_stored.equals(days.dt.day <= 12) and 0 < is_stored.mean() < 1
+    other, margin = _swapped(days), 4 if is_half else 1 / 4
+    if dates.count_reversals(other) >= margin * reversals or dates.unevenness(
+        other
+    ) > 4 * dates.unevenness(days):
+        return times
+    mended = _swapped(times)
+    moved = mended[mended != times]
+    what = "date has its day and month swapped|dates have their day and month swapped"
+    examples = (f"row {row} is {time:%Y-%m-%d}" for row, time in moved.items())
+    notify(len(moved), what, examples, "A spreadsheet seems to have done that, and it is undone.")
+    return mended
 
 
-def _read_plain_iso(column: Column) -> pd.Series | None:
-    """The quick way, for cells that are all alike."""
-    if column.sample.empty or not column.sample.str.fullmatch(_PLAIN_ISO).all():
-        return None
-    first = column.sample.iloc[0]
-    form = pd.tseries.api.guess_datetime_format(first) or "%Y-%m-%d"
-    offset = re.search(f"{_ISO_OFFSET}$", first)
-    times = pd.to_datetime(column.cells, format=form, errors="coerce", utc=bool(offset))
-    if times.isna().any():
-        return None
-    if offset is None:
-        return times
-    is_fixed = column.cells.str.endswith(offset[0]).all()
-    return times.dt.tz_convert(pd.Timestamp(first).tz) if is_fixed else column.cells.copy()
+def _swapped(times: pd.Series) -> pd.Series:
+    parts = {"year": times.dt.year, "month": times.dt.day, "day": times.dt.month}
+    days = pd.to_datetime(pd.DataFrame(parts), errors="coerce")
+    return (days + (times - times.dt.normalize())).fillna(times)
 
 
 def _all_read(column: Column, times: pd.Series) -> pd.Series:
@@ -81,8 +82,7 @@ def _all_read(column: Column, times: pd.Series) -> pd.Series:
         if not cell.iloc[0].isascii():
             advice = "Correct it or, if its letters are garbled, name the file's encoding=..."
         elif are_dates(cell).all() and ":" not in cell.iloc[0]:
-            advice = "Its order or spelling differs, as when a spreadsheet rewrites some dates."
-            advice += " Write all in one way."
+            advice = "A spreadsheet may have rewritten some. Give all one order and one spelling."
         column.refuse(times.isna(), f"is not a date or time like the others. {advice}")
     return times
 
@@ -90,7 +90,7 @@ def _all_read(column: Column, times: pd.Series) -> pd.Series:
 def _read_days(column: Column, text: pd.Series, day_first: bool | None) -> pd.Series:
     """Read the day of each distinct cell, and give that of each row."""
     codes, distinct = pd.factorize(text)
-    readings = read_days(pd.Series(distinct, dtype=object), day_first)
+    readings = dates.read_days(pd.Series(distinct, dtype=object), day_first)
     if len(readings) > 1 and len(text) > 3 * len(distinct):  # days with many times lie close
         readings = [min(readings, key=lambda days: days.max() - days.min())]
     best, *others = readings

@@ -10,7 +10,6 @@ from skly.io.reader.clocks import in_zone
 from skly.io.reader.column import Column
 from skly.io.reader.crosstab import VALUE, unpivot
 from skly.io.reader.ids import find_id_columns, find_undated_id, read_ids
-from skly.io.reader.jitter import without_jitter
 from skly.io.reader.layout import find_columns
 from skly.io.reader.numbers import read_numbers
 from skly.io.reader.options import ReadOptions
@@ -101,7 +100,6 @@ def _read_columns(
         times = (ids.groupby(list(ids) or (rows < 0)).cumcount(ascending) + 1).rename("step")
     if options.zone:
         times = in_zone(times, ids, options.zone)
-    times = without_jitter(times, ids)
     if not is_settled:
         candidates = roles.find_candidates(columns, order)
         targets += take(

@@ -30,9 +30,6 @@ _COUNTED_TIMES = (
 def read_times(columns: list[Column], day_first: bool | None) -> pd.Series:
     """Give times, periods or whole numbers, or refuse a cell by its row."""
     column = columns[0] if len(columns) == 1 else _join(columns)
-    if len(columns) > 1 and holds_dates(column):
-        times = read_stamps(column, day_first)
-        return with_late_midnights(times) if times.dtype.kind == "M" else times
     if counted := counted_time(column):
         unit, origin = counted
         counts = pd.to_numeric(column.cells, errors="coerce")
@@ -48,7 +45,8 @@ def read_times(columns: list[Column], day_first: bool | None) -> pd.Series:
         steps = pd.to_numeric(column.cells, errors="coerce")
         _refuse_unread(column, steps.where((steps % 1 == 0) & (steps.abs() < 2**53)))
         return steps.astype("int64")
-    return read_stamps(column, day_first)
+    times = read_stamps(column, day_first)
+    return with_late_midnights(times) if columns[1:] and times.dtype.kind == "M" else times
 
 
 def _refuse_unread(column: Column, times: pd.Series) -> None:
