@@ -105,6 +105,12 @@ def _shared_parameters() -> list[click.Parameter]:
             type=click.Choice(["auto", "missing", "zero", "closed"]),
             help="What a time without a row means.",
         ),
+        click.Option(
+            ["--missing"],
+            multiple=True,
+            metavar="NUMBER",
+            help="A number that stands for a missing value, or none.",
+        ),
         click.Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
         click.Option(["--encoding"], metavar="NAME", help="Of text in an old one, such as cp1250."),
         click.Option(["--decimal"], type=click.Choice([".", ","]), help="The decimal mark."),

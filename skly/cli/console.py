@@ -17,7 +17,7 @@ from skly.io import printable
 _OPTION = re.compile(
     r'"[^"]*"'  # users' text, which stays as it is
     r"|\b(?P<name>(?:id|time|target)(?=_col)|absent|aggregate|bounds|decimal|encoding|freq|holidays"
-    r"|horizon|level|past_covariates|season|sheet|total_by|total_over|zone)(?:_col)?"
+    r"|horizon|level|missing|past_covariates|season|sheet|total_by|total_over|zone)(?:_col)?"
     r'=(?:\.\.\.|(?P<value>"[^"]*"|\w+))'
 )
 _EVERY_RUN = "and the result cannot be kept. Set NUMBA_CACHE_DIR to a folder that you may write to."

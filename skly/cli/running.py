@@ -14,7 +14,10 @@ from skly.cli.printing import put_out
 from skly.io import Export, atomic_write
 from skly.models import Naive
 
-_READING = ("time_col", "target_col", "id_col", "sheet", "encoding", "decimal", "day_first", "zone")
+_READING = (
+    "time_col", "target_col", "id_col", "missing", "sheet", "encoding", "decimal", "day_first",
+    "zone",
+)  # fmt: skip
 
 
 def run_forecast(

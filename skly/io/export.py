@@ -12,6 +12,7 @@ import pandas as pd
 
 from skly.data.notices import notify, quoted
 from skly.io.future import find_future
+from skly.io.placeholders import without_placeholders
 from skly.io.reader.column import Column, brief, is_missing
 from skly.io.reader.numbers import holds_numbers, read_numbers
 from skly.io.reader.options import ReadOptions
@@ -44,6 +45,9 @@ def read_file(source: Source, **options: Any) -> pd.DataFrame:
         The columns that name the series. ``[]`` reads none, for rows to be summed into one.
     covariates : str or list of str, default=None
         Columns to keep, besides those that have values in last rows without a target.
+    missing : float, list of float or "none", default=None
+        Numbers that stand for a missing value. By default, nines such as -999, if they lie far
+        from all other values.
     sheet : str, default=None
     encoding : str, default=None
         Of text that is not in UTF-8, UTF-16 or Windows-1252.
@@ -73,7 +77,8 @@ def read_file(source: Source, **options: Any) -> pd.DataFrame:
     1  2024-02   980.0
     """
     export = Export.read(source, **options)
-    return Export(export._table, _DEFAULT_COLUMNS).to_frame()
+    export.columns = _DEFAULT_COLUMNS
+    return export.to_frame()
 
 
 class Export:
@@ -96,8 +101,14 @@ class Export:
     0  2025       7.0
     """
 
-    def __init__(self, table: Table, columns: dict[str, Any] | None = None) -> None:
-        self._table = table
+    def __init__(
+        self, table: Table, columns: dict[str, Any] | None, missing: list[float] | None
+    ) -> None:
+        targets = {
+            name: without_placeholders(each, missing) for name, each in table.targets.items()
+        }
+        self._table = replace(table, targets=table.targets.assign(**targets))
+        self._missing = missing
         self._id_names = ids = [*table.ids, *["target"] * (table.targets.shape[1] > 1)]
         self.columns = columns or {
             "id_col": ids if len(ids) > 1 else next(iter(ids), "unique_id"),
@@ -114,6 +125,7 @@ class Export:
         target_col: Names = None,
         id_col: Names = None,
         covariates: Names = None,
+        missing: float | str | Sequence[float | str] | None = None,
         sheet: str | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
@@ -139,12 +151,21 @@ class Export:
         data = Path(source).read_bytes() if isinstance(source, str | os.PathLike) else source.read()
         if isinstance(data, str):
             data, encoding = data.encode(), None
-        roles = map(_as_tuple, (time_col, target_col, id_col, covariates))
-        options = ReadOptions(*roles, sheet, encoding, decimal, day_first, _as_zone(zone), exact)  # type: ignore[arg-type,call-arg]
-        if like is None:
-            return cls(read_table(data, options))
-        columns = {name: getattr(like, name) for name in _DEFAULT_COLUMNS}
-        return cls(_read_like(data, options, like), columns)
+        options = ReadOptions(
+            time=_as_tuple(time_col),
+            target=_as_tuple(target_col),
+            id=_as_tuple(id_col),
+            covariates=_as_tuple(covariates),
+            sheet=sheet,
+            encoding=encoding,
+            decimal=decimal,
+            day_first=day_first,
+            zone=_as_zone(zone),
+            exact=exact,
+        )
+        table = read_table(data, options) if like is None else _read_like(data, options, like)
+        columns = like and {name: getattr(like, name) for name in _DEFAULT_COLUMNS}
+        return cls(table, columns, _as_numbers(missing))
 
     @property
     def covariates(self) -> list[str]:
@@ -273,7 +294,8 @@ class Export:
         for column in columns:
             column.check_calculated()
             if _is_measurement(column):
-                values[column.name] = self._numbers(column)
+                numbers = self._numbers(column).rename(column.name)
+                values[column.name] = without_placeholders(numbers, self._missing)
             else:
                 text = column.cells.astype(str).str.strip()
                 values[column.name] = text.replace("", "(blank)").astype("category")
@@ -327,6 +349,14 @@ def _as_tuple(names: Any) -> tuple[str, ...] | None:
     if names is None:
         return None
     return tuple(map(str, names)) if pd.api.types.is_list_like(names) else (str(names),)
+
+
+def _as_numbers(missing: Any) -> list[float] | None:
+    texts = _as_tuple(missing)
+    try:
+        return None if texts is None else [float(each) for each in texts if each != "none"]
+    except ValueError as error:
+        raise ValueError(f'missing=... takes numbers, such as -999, or "none": {error}.') from error
 
 
 def _as_zone(zone: str | ZoneInfo | None) -> ZoneInfo | None:

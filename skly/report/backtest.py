@@ -19,9 +19,9 @@ class Backtest(NamedTuple):
     """Each method's error, where the worst has 100."""
 
 
-def run_backtest(forecaster: Any, y: Any, X: Any) -> Backtest:
+def run_backtest(forecaster: Any, y: Any, X: Any, n_series: int) -> Backtest:
     horizon = forecaster.horizon
-    origins = min(max(_FORECASTS // len(forecaster.ids_), 3), 30)
+    origins = min(max(_FORECASTS // n_series, 3), 30)
     try:
         scores = skly.compare(y, horizon, X, {_OWN: forecaster}, max_origins=origins)
     except ValueError as error:

@@ -115,7 +115,9 @@ class Contents:
         return sections
 
     def drivers(self) -> dict[str, Any]:
-        if not (self.forecaster.covariates_ or self.forecaster.holidays):
+        if not hasattr(self.forecaster, "explain") or not (
+            self.forecaster.covariates_ or self.forecaster.holidays
+        ):
             return {"effects": []}
         ids = {"ids": self.forecaster.ids_[self.largest]} if self.ids else {}
         table = _by_time(self.forecaster.explain(**ids), "baseline")

@@ -38,9 +38,10 @@ def write_report(
     ----------
     path : str or path
     forecaster : Forecaster
-        If it is not fitted, a copy is fitted to `y` and `X`, and the page lists its notices.
+        If it is not fitted, a copy is fitted to `y` and `X`.
     y, X : default=None
-        As in `Forecaster.fit`. Without `y`, the backtest runs on the forecaster's history.
+        As in `Forecaster.fit`. Without `y`, the backtest runs on the forecaster's history, and
+        the notices of its fit are not listed.
     level
         As in `Forecaster.predict`.
     total_by, total_over : default=None
@@ -63,25 +64,28 @@ def write_report(
         warnings.simplefilter("always", skly.DataNotice)
         if not hasattr(forecaster, "calendar_"):
             forecaster = clone(forecaster).fit(y, X)
+        elif y is not None and notices is None:  # hear again what the fit said of the data
+            clone(forecaster).set_params(model=skly.models.Naive(), regressor=None).fit(y, X)
         contents = Contents(forecaster, level)
         sections = contents.series() | contents.totals(total_by, total_over) | contents.drivers()
     if notices is None:
         notices = [str(each.message) for each in caught if each.category is skly.DataNotice]
     with warnings.catch_warnings(action="ignore", category=skly.DataNotice):
         if y is not None:
-            backtest = run_backtest(forecaster, y, X)
+            backtest = run_backtest(forecaster, y, X, contents.n_series)
         elif forecaster.covariates_:
             backtest = untested(
                 "A test needs the whole history of the drivers, which was not given."
             )
         else:
             on_steps = clone(forecaster).set_params(freq=None, aggregate=None)
-            backtest = run_backtest(on_steps, forecaster.history(), None)
+            backtest = run_backtest(on_steps, forecaster.history(), None, contents.n_series)
     page = _render(
         title=title or contents.title(),
         facts=contents.facts() | dict(facts or {}),
         notices=list(dict.fromkeys(notices)),
         backtest=backtest,
+        has_data=y is not None,
         **sections,
     )
     with atomic_write(path) as file:

@@ -273,3 +273,20 @@ def test_order_lines_get_no_ids_and_their_first_dates():
     products = [f"P{number}" for number in random.integers(100, size=3000)]
     header = "Order ID;Order Date;Ship Date;Product;Sales"
     assert_reads(text(header, range(3000), days.date, shipped.date, products, values(3000)), days)
+
+
+@pytest.mark.parametrize("nines", [-999, -99.99, 9999.9])
+def test_nines_far_from_all_values_are_missing(nines):
+    cells = [*values(20), nines, *values(15)]
+    with pytest.warns(DataNotice, match="read as missing"):
+        assert read_file(text("when;y", MONTHS, cells))["y"].isna().tolist().index(True) == 20
+    assert read_file(text("when;y", MONTHS, cells), missing="none")["y"].tolist() == cells
+    near = [nines * (1 - step / 36) for step in range(36)]
+    assert read_file(text("when;y", MONTHS, near))["y"].tolist() == near
+
+
+def test_another_placeholder_is_named_by_the_user():
+    cells = [*values(34), -200, -200]
+    with pytest.warns(DataNotice, match='missing="-200"'):
+        assert read_file(text("when;y", MONTHS, cells))["y"].tolist() == cells
+    assert read_file(text("when;y", MONTHS, cells), missing=-200)["y"].count() == 34
