@@ -1,0 +1,158 @@
+"""Code from outside skly: which of it a file may name, and storing its objects through skops."""
+
+import io
+import zipfile
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from inspect import isclass, isfunction, ismodule
+from typing import Any
+
+import numpy as np
+import sklearn
+from sklearn.base import BaseEstimator
+
+from skly._extras import needs_extra
+from skly.persistence.archive import check_sizes
+
+# skops distrusts trees only for their unchecked indices, and those are checked below.
+_TREE = "sklearn.tree._tree.Tree"
+_BOOSTED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
+_HARMLESS = (
+    "numpy.dtype",
+    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+    "sklearn.feature_selection._univariate_selection.f_regression",
+    "sklearn.feature_selection._univariate_selection.r_regression",
+    "sklearn.feature_selection._mutual_info.mutual_info_regression",
+    "sklearn.model_selection._split.KFold",
+    "sklearn.model_selection._split.TimeSeriesSplit",
+)
+
+
+class UntrustedError(Exception):
+    """Its arguments are the names of classes and functions that the user has not vouched for."""
+
+
+class Trust:
+    """scikit-learn's estimators, and the classes and functions that the user passed in."""
+
+    def __init__(self, trusted: Iterable[Any]) -> None:
+        is_one = isinstance(trusted, str) or not isinstance(trusted, Iterable)
+        given = [trusted] if is_one else list(trusted)
+        for one in given:
+            if not (isclass(one) or isfunction(one)) or one.__name__ == "<lambda>":
+                raise ValueError(
+                    f"trusted=... holds {one!r}. Give the classes themselves, or functions made "
+                    "by def, as in trusted=[MyModel]."
+                )
+        self.given = {full_name(one): one for one in given}
+
+    def __contains__(self, code: Any) -> bool:
+        return any(code is one for one in self.given.values())
+
+    def name(self, code: Any) -> str:
+        """The name from which `find` gives this class or function back."""
+        name = full_name(code)
+        if code in self:
+            return name
+        if scikit_learn_estimator(name) is not code:
+            raise UntrustedError(name)
+        return ".".join([*name.split(".")[:2], code.__name__])  # its private module may move
+
+    def find(self, name: str) -> Any:
+        """The user's code may have moved to another module, as it does from a script."""
+        alike = [one for one in self.given.values() if one.__name__ == name.rpartition(".")[2]]
+        found = self.given.get(name) or scikit_learn_estimator(name)
+        if found is None and len(alike) != 1:
+            raise UntrustedError(name)
+        return found or alike[0]
+
+    def dump(self, value: Any) -> bytes:
+        """Store an object through skops, or refuse one that `load` would."""
+        with needs_extra("skops", f"Saving a {type(value).__name__}"):
+            import skops.io
+
+        try:
+            content: bytes = skops.io.dumps(value)
+            self.load(content)
+        except UntrustedError:
+            raise
+        except Exception as error:  # skops raises many kinds of error for what it cannot store
+            raise ValueError(
+                f"A {type(value).__name__} in this model cannot be saved safely: {error}. Use a "
+                "model without it, or pickle the forecaster if only you will load it."
+            ) from error
+        return content
+
+    def load(self, content: bytes) -> Any:
+        with needs_extra("skops", "A model with another library's objects"):
+            import skops.io
+
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            check_sizes(archive, len(content))
+        named = skops.io.get_untrusted_types(data=content)
+        given = (f"{one.__module__}.{one.__name__}" for one in self.given.values())
+        if untrusted := sorted(set(named) - {_TREE, _BOOSTED_TREE, *_HARMLESS, *given}):
+            raise UntrustedError(*untrusted)
+        value = skops.io.loads(content, trusted=named)
+        check_trees(value)
+        return value
+
+
+def full_name(code: Any) -> str:
+    return f"{code.__module__}.{code.__qualname__}"
+
+
+def parts_of(value: Any) -> Iterator[tuple[Any, int]]:
+    """An object and all within it, each with the number of inputs that its owner accepts."""
+    waiting, seen = [(value, 0)], set()
+    while waiting:
+        part, n_features = waiting.pop()
+        if isinstance(part, str | int | float | None):
+            continue
+        yield part, n_features
+        if id(part) in seen or isclass(part) or ismodule(part):
+            continue
+        seen.add(id(part))
+        inner: Iterable[Any]
+        if isinstance(part, np.ndarray):
+            inner = part.flat if part.dtype == object else ()
+        elif isinstance(part, list | tuple | set | dict):
+            inner = part.values() if isinstance(part, dict) else part
+        else:
+            fields = getattr(part, "__dict__", {})
+            inner, n_features = fields.values(), fields.get("n_features_in_", n_features)
+        waiting += [(one, n_features) for one in inner]
+
+
+def check_trees(value: Any) -> None:
+    for part, n_features in parts_of(value):
+        if full_name(type(part)) in (_TREE, _BOOSTED_TREE):
+            _check_tree(part, n_features)
+
+
+def scikit_learn_estimator(name: str) -> Any:
+    """Only public modules are imported, whatever a file names."""
+    library, *path = name.split(".")
+    if library != "sklearn" or len(path) < 2 or path[0] not in sklearn.__all__:
+        return None
+    found = vars(import_module(f"sklearn.{path[0]}")).get(path[-1])
+    return found if isclass(found) and issubclass(found, BaseEstimator) else None
+
+
+def _check_tree(tree: Any, n_features: int) -> None:
+    """Every branch must lead forward to a node of the tree, by an input that exists."""
+    if full_name(type(tree)) == _TREE:
+        if not 0 < tree.node_count <= tree.capacity:
+            raise ValueError("one of its trees miscounts its nodes")
+        left, right, feature = tree.children_left, tree.children_right, tree.feature
+        is_leaf = left == -1
+    else:
+        if not len(tree.nodes) or tree.nodes["is_categorical"].any():
+            raise ValueError("one of its trees is empty or splits on categories")
+        left, right, feature = (tree.nodes[name] for name in ("left", "right", "feature_idx"))
+        is_leaf = tree.nodes["is_leaf"] != 0
+    stays_inside = np.maximum(left, right) < len(is_leaf)
+    leads_on = np.minimum(left, right) > np.arange(len(is_leaf))
+    if not (is_leaf | (stays_inside & leads_on & (feature >= 0) & (feature < n_features))).all():
+        raise ValueError("one of its trees has a branch that leads outside it")
