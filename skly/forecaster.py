@@ -417,13 +417,16 @@ class Forecaster(BaseEstimator):
 
         return fill_table(y, *self._checked_parameters())
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], trusted: Sequence[Any] = ()) -> None:
         """Write the model and the history to one file, which `skly.load` reads.
 
         Parameters
         ----------
         path : str or path
             An older file there is replaced only once the new one is whole.
+        trusted : sequence of classes and functions, default=()
+            Those in the model that are neither skly's nor scikit-learn's. `skly.load` needs them
+            too. Without them such a model is refused.
         """
         from skly.persistence import write_model
 
@@ -433,7 +436,7 @@ class Forecaster(BaseEstimator):
                 "A file holds the history, and this forecaster's is in a Dask table. Keep that "
                 "table and fit again with the same random_state=..., which gives the same model."
             )
-        write_model(path, self.get_params(deep=False), history, model)
+        write_model(path, self.get_params(deep=False), history, model, trusted)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()
@@ -482,12 +485,16 @@ class Forecaster(BaseEstimator):
         return self
 
 
-def load(path: str | os.PathLike[str]) -> Forecaster:
+def load(path: str | os.PathLike[str], trusted: Sequence[Any] = ()) -> Forecaster:
     """Read a forecaster that `Forecaster.save` wrote. No code in the file is run.
+
+    If this release cannot use the saved weights, it trains again on the saved data, with a notice.
 
     Parameters
     ----------
     path : str or path
+    trusted : sequence of classes and functions, default=()
+        Those that were passed to `Forecaster.save`.
 
     Raises
     ------
@@ -505,4 +512,5 @@ def load(path: str | os.PathLike[str]) -> Forecaster:
     """
     from skly.persistence import read_model
 
-    return read_model(path, lambda params, *fitted: Forecaster(**params)._adopt(*fitted))
+    parameters, history, model = read_model(path, Forecaster().get_params(deep=False), trusted)
+    return Forecaster(**parameters)._adopt(history, model)

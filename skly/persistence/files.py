@@ -39,7 +39,9 @@ def write_model(
             "parameters": ParameterWriter(members, trust).write(parameters, "data/parameters"),
             "history": Writer(members).write(to_plain(history), "data/history"),
         }
-        state = StateWriter(members, trust).write({"fitted": model, "encodings": encodings}, "state")
+        state = StateWriter(members, trust).write(
+            {"fitted": model, "encodings": encodings}, "state"
+        )
     except UntrustedError as error:
         raise ValueError(
             f"{', '.join(error.args)} cannot be saved safely, since loading would run code that "
@@ -118,6 +120,5 @@ def _naming(path: FilePath) -> Iterator[None]:
         ) from None
     except Exception as error:
         raise ValueError(
-            f"{path} does not hold a model that this skly can use ({error}). "
-            "Fit and save it again."
+            f"{path} does not hold a model that this skly can use ({error}). Fit and save it again."
         ) from error

@@ -113,7 +113,12 @@ def _history(state: Plain, calendar: Plain, seed: int) -> Plain:
     columns, features = {"is": "column names", **state["columns"]}, state["features"]
     return {
         "is": "history",
-        "options": {"is": "options", "columns": columns, "absent": calendar["absent"], "seed": seed},
+        "options": {
+            "is": "options",
+            "columns": columns,
+            "absent": calendar["absent"],
+            "seed": seed,
+        },
         "style": _style(state["layout"], state["rows"]),
         "rows": _rows(state["rows"]),
         "calendar": calendar,
