@@ -17,7 +17,7 @@ from skly.data.tables.writing import forecast_columns
 from skly.fitted.distributed import DaskHistory, Partitions
 from skly.fitted.model import FittedModel
 from skly.fitted.request import Request
-from skly.totals.aggregates import Aggregates
+from skly.totals.aggregates import Sums
 from skly.totals.hierarchy import Level, higher_levels
 from skly.totals.joint import Joint, Summary, Times, reconciled
 from skly.totals.past import sample_of
@@ -156,7 +156,7 @@ def _forecast(
     model, study, (horizon, _, n_jobs) = shared
     history = _planned(read, wanted, horizon)
     joint = Joint.unreconciled(history, model, study.dependence, horizon, n_jobs)
-    return joint, joint.summary(history, study, levels)
+    return joint, joint.summary(history, study, levels, n_jobs)
 
 
 def _joined(summaries: list[Summary]) -> Summary:
@@ -165,7 +165,7 @@ def _joined(summaries: list[Summary]) -> Summary:
         np.concatenate(series),
         Means(*map(np.concatenate, zip(*means, strict=True))),
         np.concatenate(ahead),
-        list(map(Aggregates.added, zip(*sums, strict=True))),
+        list(map(Sums.added, zip(*sums, strict=True))),
     )
 
 

@@ -12,7 +12,7 @@ from skly.data.ids import id_columns
 from skly.data.steps.sampling import hash_ids
 from skly.fitted.model import FittedModel, Point
 from skly.fitted.request import Request, include_points
-from skly.totals.aggregates import Aggregates
+from skly.totals.aggregates import Sums
 from skly.totals.components import LEVEL, N_COMPONENTS, SEASONAL, ar_coefficients
 from skly.totals.dependence import Dependence
 from skly.totals.hierarchy import Level, higher_levels
@@ -42,7 +42,7 @@ class Summary(NamedTuple):
     means: Means
     ahead: Ints
     """The column of `means` for each step of the horizon, from 1."""
-    sums: list[Aggregates]
+    sums: list[Sums]
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Joint:
         levels, sample = higher_levels(ids), sample_of(ids, horizon, history.options.seed)
         study = Study.of(history, sample, model, levels, sample, horizon, n_jobs)
         joint = cls.unreconciled(history, model, study.dependence, horizon, n_jobs)
-        if (summary := joint.summary(history, study, levels)) is None:
+        if (summary := joint.summary(history, study, levels, n_jobs)) is None:
             return joint
         return joint.moved(summary.series, reconciled(summary, study, levels, n_jobs))
 
@@ -86,21 +86,24 @@ class Joint:
         )
         return cls(rows.ids, times, marginals, mean, dependence, history.options.seed, model.point)
 
-    def summary(self, history: History, study: Study, levels: list[Level]) -> Summary | None:
+    def summary(self, history: History, study: Study, levels: list[Level], n_jobs: int) -> Summary | None:
         """`levels` group this history's series. None if none of them is to be reconciled."""
-        grouping = study.grouping
-        series = np.flatnonzero(self.times.before == grouping.end)
+        aggregation = study.aggregation
+        series = np.flatnonzero(self.times.before == aggregation.end)
         levels = [level.take(series) for level in levels if level.columns in study.trusts]
         if not levels or not len(series):
             return None
-        sizes, sums = grouping.sums(history, series, levels)
+        parts, blind = list(aggregation.parts(history, series)), None
+        sizes, sums = aggregation.sum(parts, levels)
+        if aggregation.is_blind:
+            blind = np.vstack([aggregation.forecast(part, n_jobs) for part in parts])
         ahead = history.timeline.future(history.rows.lasts[series], self.mean.shape[1])[1]
-        ahead = np.where(ahead <= grouping.reach, ahead, 0)
+        ahead = np.where(ahead <= aggregation.reach, ahead, 0)
         spreads = [spread_of(self.marginals.quantiles[each]) for each in self.batches(series)]
-        by_time = np.full((2, len(series), 1 + grouping.reach), np.nan)
+        by_time = np.full((2, len(series), 1 + aggregation.reach), np.nan)
         by_time[:, np.arange(len(series))[:, None], ahead] = self.mean[series], np.vstack(spreads)
         low, high = self.marginals.low[series], self.marginals.high[series]
-        means = Means(by_time[0, :, 1:], by_time[1, :, 1:], sizes, low, high)
+        means = Means.of(by_time[0, :, 1:], by_time[1, :, 1:], blind, sizes, low, high)
         return Summary(series, means, ahead, sums)
 
     def moved(self, series: Ints, moves: Floats) -> Self:
@@ -170,7 +173,8 @@ class Joint:
 def reconciled(summary: Summary, study: Study, levels: list[Level], n_jobs: int) -> Floats:
     """How far the summary's means move, by series and step. `levels` group the whole panel."""
     levels = [level for level in levels if level.columns in study.trusts]
-    direct = [study.grouping.forecast(sums, n_jobs) for sums in summary.sums]
+    panels = map(study.aggregation.panel, summary.sums)
+    direct = [study.aggregation.forecast(panel, n_jobs) for panel in panels]
     groups, trusts = [level.take(summary.series) for level in levels], list(study.trusts.values())
     moves = reconcile(summary.means, groups, direct, trusts) - summary.means.values
     return np.take_along_axis(np.pad(moves, ((0, 0), (1, 0))), summary.ahead, axis=1)

@@ -32,16 +32,25 @@ class Means(NamedTuple):
 
     values: Floats
     spreads: Floats
+    effects: Floats
+    """The part of the values that the groups' own forecasts know nothing of."""
     sizes: Floats
     low: Floats
     high: Floats
 
+    @classmethod
+    def of(cls, values: Floats, spreads: Floats, blind: Floats | None, *rest: Floats) -> Self:
+        """`blind` are forecasts without covariates. A closed shop then counts as absent."""
+        effects = 0 * values if blind is None else np.where(spreads > 0, values - blind, np.nan)
+        return cls(values, spreads, effects, *rest)
+
     def gaps(self, level: Level, direct: Floats) -> Floats:
         """The groups' own forecasts less their series' sums; 0 where they cannot be compared."""
-        is_known = ~np.isnan(self.values)
+        plain = self.values - self.effects
+        is_known = ~np.isnan(plain)
         sizes = level.sums(self.sizes)[:, None]
         shares = ratio(level.sums(self.sizes[:, None] * is_known), sizes).round(12)
-        gaps = direct * shares - level.sums(np.nan_to_num(self.values))
+        gaps = direct * shares - level.sums(np.nan_to_num(plain))
         return np.where((shares >= 0.5) & (level.sums(is_known) > 1), np.nan_to_num(gaps), 0.0)
 
     def moved(self, level: Level, gaps: Floats, trust: Trust) -> Self:
