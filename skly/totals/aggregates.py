@@ -13,7 +13,7 @@ from skly.data.panel import Panel
 from skly.fitted.bounds import Bounds
 from skly.fitted.model import FittedModel
 from skly.models import DefaultEnsemble, DynamicRegression, Pretrained
-from skly.models.histories import known_mean, ratio, tails, without_covariates
+from skly.models.histories import known_mean, ratio, tails
 from skly.totals.hierarchy import Level
 from skly.totals.past import panels_of
 
@@ -66,8 +66,12 @@ class Aggregation:
         inner = Pretrained() if is_blind or isinstance(inner, DefaultEnsemble) else inner
         # A sum has other bounds than its series, and theirs hold it in the end.
         model = replace(model, model=inner, bounds=Bounds(None))
-        starts = np.maximum(like.starts, like.ends - max([_LONGEST, *(4 * n for n in model.seasons)]))
-        like = replace(like, values=np.empty(0), starts=starts, covariates=np.empty((0, 0)), columns=())
+        starts = np.maximum(
+            like.starts, like.ends - max([_LONGEST, *(4 * n for n in model.seasons)])
+        )
+        like = replace(
+            like, values=np.empty(0), starts=starts, covariates=np.empty((0, 0)), columns=()
+        )
         return cls(model, is_blind, regression, int(rows.ticks[rows.lasts[series[0]]]), like, reach)
 
     @property
@@ -80,7 +84,8 @@ class Aggregation:
             panel = replace(panel, seasons=self.model.seasons)
             if self.regression is not None:
                 panel = self.regression.without_effects(panel)
-            yield from without_covariates(panel).in_parts(_NUMBERS_AT_ONCE // self.length + 1)
+            panel = replace(panel, covariates=np.empty((len(panel.values), 0)), columns=())
+            yield from panel.in_parts(_NUMBERS_AT_ONCE // self.length + 1)
 
     def sum(self, parts: list[Panel], levels: list[Level]) -> tuple[Floats, list[Sums]]:
         """Each series' size, which is its recent mean absolute value, and the sums of each level."""

@@ -86,7 +86,9 @@ class Joint:
         )
         return cls(rows.ids, times, marginals, mean, dependence, history.options.seed, model.point)
 
-    def summary(self, history: History, study: Study, levels: list[Level], n_jobs: int) -> Summary | None:
+    def summary(
+        self, history: History, study: Study, levels: list[Level], n_jobs: int
+    ) -> Summary | None:
         """`levels` group this history's series. None if none of them is to be reconciled."""
         aggregation = study.aggregation
         series = np.flatnonzero(self.times.before == aggregation.end)

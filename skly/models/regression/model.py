@@ -16,6 +16,7 @@ from skly.models.quantiles import with_grid
 from skly.models.regression.effects import fill_ends, plain_panel
 from skly.models.regression.fitting import fit_effects
 from skly.models.regression.validation import harmful_sources
+from skly.models.traits import trailing_gaps
 
 
 class DynamicRegression(Composite):
@@ -71,12 +72,17 @@ class DynamicRegression(Composite):
 
     def partial_fit(self, panel: Panel, horizon: int) -> Self:
         self.effects_ = fit_effects(panel, self.barred_, self.effects_)
-        if self.effects_:
-            lasts = panel.values[panel.ends - 1]
-            panel = replace(panel, values=self.effects_.split_buffer(panel).plain)
-            fill_ends(panel, lasts)
-        refit(self.model_, panel, horizon)
+        refit(self.model_, self.without_effects(panel), horizon)
         return self
+
+    def without_effects(self, panel: Panel) -> Panel:
+        """What the inner model sees of histories that do not overlap."""
+        if not self.effects_:
+            return panel
+        known = panel.without_last(trailing_gaps(panel))
+        values = self.effects_.split_buffer(known).plain
+        fill_ends(replace(known, values=values), known.values[known.ends - 1])
+        return replace(panel, values=values)
 
     def predict_distribution(
         self, panel: Panel, horizon: int, probabilities: Floats, with_mean: bool
