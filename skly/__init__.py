@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from skly import datasets as datasets
     from skly import io as io
     from skly import metrics as metrics
+    from skly import models as models
     from skly import plotting as plotting
     from skly import scorers as scorers
     from skly import sktime as sktime
@@ -55,7 +56,7 @@ _HOMES = {
     "theil_scorer": "scorers",
     "write_report": "report",
 }
-_MODULES = ("datasets", "io", "metrics", "plotting", "scorers", "sktime")
+_MODULES = ("datasets", "io", "metrics", "models", "plotting", "scorers", "sktime")
 
 __all__ = list(_HOMES)
 

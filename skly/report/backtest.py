@@ -17,23 +17,24 @@ class Backtest(NamedTuple):
     sentences: list[str]
     errors: tuple[tuple[str, float], ...] = ()
     """Each method's error, where the worst has 100."""
+    may_be_luck: bool = False
 
 
-def run_backtest(forecaster: Any, y: Any, X: Any, n_series: int) -> Backtest:
+def run_backtest(forecaster: Any, y: Any, X: Any, n_series: int, duration: str) -> Backtest:
     horizon = forecaster.horizon
     origins = min(max(_FORECASTS // n_series, 3), 30)
     try:
         scores = skly.compare(y, horizon, X, {_OWN: forecaster}, max_origins=origins)
     except ValueError as error:
         return untested(str(error).partition(" Lower ")[0])
-    return put_in_words(scores, horizon)
+    return put_in_words(scores, duration)
 
 
 def untested(reason: str) -> Backtest:
     return Backtest("Not tested", ["The forecast could not be tested on the past.", reason])
 
 
-def put_in_words(scores: pd.DataFrame, horizon: int) -> Backtest:
+def put_in_words(scores: pd.DataFrame, duration: str) -> Backtest:
     """Read the table of `skly.compare`, whose first row is the forecaster's."""
     origins, season = scores.attrs["origins"], scores.attrs["season"]
     errors = scores.set_index("model")["MASE"].drop([] if season > 1 else ["seasonal naive"])
@@ -43,7 +44,7 @@ def put_in_words(scores: pd.DataFrame, horizon: int) -> Backtest:
     than = f"the best simple forecast, which was {rival.lower()}"
     sentences = [
         f"The model was trained on the earlier part of the data alone. It then made {origins} "
-        f"forecast{'s' * (origins > 1)} of {horizon:,} step{'s' * (horizon > 1)} for the later "
+        f"forecast{'s' * (origins > 1)} of {duration} for the later "
         "part, which were set beside what really happened."
     ]
     if abs(own - best) <= _TIE * best + 1e-9:
@@ -70,4 +71,5 @@ def put_in_words(scores: pd.DataFrame, horizon: int) -> Backtest:
         * bool(inside.iloc[0] < 70)
     )
     shares = 100 * errors / (errors.max() or 1)
-    return Backtest(headline, sentences, tuple(shares.items()))
+    may_be_luck = headline.endswith("less error") and not scores.attrs["winners"]
+    return Backtest(headline, sentences, tuple(shares.items()), may_be_luck)

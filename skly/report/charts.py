@@ -8,6 +8,10 @@ import pandas as pd
 
 _MOST_TICKS = 5
 _BUCKETS = 500  # about one for each pixel
+_UNITS = {
+    "second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800, "month": 2.63e6,
+    "quarter": 7.9e6, "year": 3.15e7,
+}  # fmt: skip
 # Spacings of the time axis, each with its rough length in seconds and its label.
 _CALENDAR = (
     *((f"{n}s", n, "%H:%M:%S") for n in (1, 5, 15, 30)),
@@ -36,7 +40,7 @@ class Chart(NamedTuple):
 def lay_out(history: pd.Series, forecast: pd.DataFrame, levels: list[str]) -> Chart:
     """Place a forecast after the end of its history. Both are indexed by time."""
     history = history.tail(max(5 * len(forecast), 60))
-    times = _drawable(history.index.append(forecast.index))
+    times = drawable(history.index.append(forecast.index))
     ticks = _as_numbers(times)
     x = 100 * (ticks - ticks[0]) / (ticks[-1] - ticks[0] or 1)
     values = np.append(history, forecast)
@@ -81,7 +85,7 @@ def name_times(times: pd.Index) -> list[str]:
     """Spell times no finer than they need to be."""
     if isinstance(times, pd.PeriodIndex) and times.freqstr != "M":
         return list(times.astype(str))
-    times = _drawable(times)
+    times = drawable(times)
     if not isinstance(times, pd.DatetimeIndex):
         return list(times.astype(str))
     if times.is_normalized:
@@ -98,7 +102,16 @@ def name_times(times: pd.Index) -> list[str]:
     ]
 
 
-def _drawable(times: pd.Index) -> pd.Index:
+def name_steps(count: int, times: pd.Index) -> str:
+    """Say "6 months" where the steps of these times have a name, and otherwise "6 steps"."""
+    times, unit = drawable(times.unique().sort_values()), "step"
+    if isinstance(times, pd.DatetimeIndex) and len(times) > 1:
+        gap = np.median(np.diff(_as_numbers(times)))
+        unit = next((name for name, size in _UNITS.items() if abs(gap / size - 1) < 0.05), unit)
+    return f"{count:,} {unit}{'s' * (count > 1)}"
+
+
+def drawable(times: pd.Index) -> pd.Index:
     """Periods by their start, and times as the local clock shows them."""
     if isinstance(times, pd.PeriodIndex):
         return times.to_timestamp()

@@ -8,7 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
-from skly.report.charts import Chart, lay_out, name_times
+from skly.report.charts import Chart, drawable, lay_out, name_steps, name_times
 
 _MOST_SERIES = 24
 _MOST_ROWS = 60
@@ -51,6 +51,7 @@ class Contents:
         bounds = (str(name) for name in self.forecast.columns[len(self.ids) :])
         self.levels = sorted((name[3:] for name in bounds if name.startswith("lo_")), key=float)
         self.n_series = len(self.forecast) // self.horizon
+        self.duration = name_steps(self.horizon, self.history.index[-1000:])
         sizes = np.abs(self.forecast["forecast"].to_numpy()).reshape(-1, self.horizon).sum(axis=1)
         self.largest = np.argsort(-sizes, kind="stable")[:_MOST_SERIES]
 
@@ -82,7 +83,6 @@ class Contents:
         return {
             "cards": cards,
             "n_series": self.n_series,
-            "horizon": self.horizon,
             "span": start if start == end else f"{start} to {end}",
             "levels": self.levels,
             "point": self.forecaster.point_,
@@ -99,18 +99,20 @@ class Contents:
             if is_asked:
                 raise
             return sections
-        if is_asked or len(table) > 1:
-            sections["totals"] = self._listing(_largest_first(table), with_times=over is not None)
+        # A lone series may be a price or a temperature, so its total does not lead the page.
+        leads = is_asked or self.forecaster.aggregate is not None or self.n_series > 1
+        if is_asked or len(table) > 1 or not leads:
+            with_times = over is not None or not self.ids
+            sections["totals"] = self._listing(_largest_first(table), with_times)
         # Several targets have no common unit, and series that end apart no common future.
-        if "target" in self.ids or self.forecast.index.nunique() > self.horizon:
+        if not leads or "target" in self.ids or self.forecast.index.nunique() > self.horizon:
             return sections
-        whole = self._total([], None) if self.ids or is_asked else table
-        past = self._past_totals()
-        before = past.tail(self.horizon).sum(min_count=self.horizon)
+        whole, past = self._total([], None), self._past_totals()
+        before, when = self._to_compare_with(past)
         change = whole["forecast"].iloc[0] / before - 1 if before > 0 else None
-        sections["grand_total"] = self._listing(whole, with_times=False).rows[0], change
+        sections["grand_total"] = self._listing(whole, with_times=False).rows[0], change, when
         if self.n_series > 1:
-            name = f"All {self.n_series:,} series together"
+            name = f"The total of {self.n_series:,} series"
             sections["all_series"] = self._card(name, past, self._total([], 1))
         return sections
 
@@ -145,6 +147,16 @@ class Contents:
         sizes = values.abs().groupby(_series_of(self.history, self.ids)).transform("mean")
         missing = (sizes * values.isna()).groupby(level=0).sum()
         return values.groupby(level=0).sum().where(missing <= 0.01 * sizes.groupby(level=0).sum())
+
+    def _to_compare_with(self, past: pd.Series) -> tuple[float, str]:
+        """The total of the same steps a year earlier, which share the season, or of the last."""
+        known, ahead = (drawable(each.index.unique()) for each in (past, self.forecast))
+        is_dated = isinstance(ahead, pd.DatetimeIndex)
+        for year in (pd.Timedelta(weeks=52), pd.DateOffset(years=1)) if is_dated else ():
+            places = known.get_indexer_for(ahead - year)
+            if len(places) == self.horizon and places.min() >= 0 and not past.iloc[places].hasnans:
+                return past.iloc[places].sum(), "a year earlier"
+        return past.tail(self.horizon).sum(min_count=self.horizon), f"the last {self.duration}"
 
     def _total(self, by: Sequence[Any] | None, over: int | str | None) -> pd.DataFrame:
         return _by_time(

@@ -72,14 +72,16 @@ def write_report(
         notices = [str(each.message) for each in caught if each.category is skly.DataNotice]
     with warnings.catch_warnings(action="ignore", category=skly.DataNotice):
         if y is not None:
-            backtest = run_backtest(forecaster, y, X, contents.n_series)
+            backtest = run_backtest(forecaster, y, X, contents.n_series, contents.duration)
         elif forecaster.covariates_:
             backtest = untested(
                 "A test needs the whole history of the drivers, which was not given."
             )
         else:
             on_steps = clone(forecaster).set_params(freq=None, aggregate=None)
-            backtest = run_backtest(on_steps, forecaster.history(), None, contents.n_series)
+            backtest = run_backtest(
+                on_steps, forecaster.history(), None, contents.n_series, contents.duration
+            )
     page = _render(
         title=title or contents.title(),
         facts=contents.facts() | dict(facts or {}),

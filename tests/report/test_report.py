@@ -66,6 +66,16 @@ def test_many_series_show_the_largest_and_the_total_of_all(report, convert):
     assert f"Expected total {WEEK.sum() * 5050:,.0f}" in page.text
 
 
+def test_the_total_is_set_beside_that_of_a_year_earlier(report):
+    months = pd.date_range("2021-01-01", periods=36, freq="MS")
+    sales = pd.Series(np.where(months.month == 12, 150.0, 100.0), months)
+    page = report(skly.Forecaster(2, model=Naive(), point="mean"), sales, total_over=1)
+    total = float(re.search(r"Expected total (\d+)", page.text)[1])
+    change = float(re.search(r"Change \+([\d.]+)% against a year earlier", page.text)[1])
+    assert change == pytest.approx(100 * (total / 200 - 1), abs=0.5)
+    assert "forecasts of 2 months" in page.text
+
+
 def test_it_says_what_was_set_aside_and_sums_no_means(report):
     hours = pd.date_range("2024-01-01", "2024-03-01 05:00", freq="h")
     forecaster = skly.Forecaster(3, model=Naive(), freq="day", aggregate="mean")
@@ -104,7 +114,9 @@ def test_the_backtest_is_told_as_it_was(own, winners, words):
     coverage = {"coverage 80": 55, "coverage 95": 90}
     scores = pd.DataFrame({"model": names, "MASE": [own, 2, 0.8], **coverage})
     scores.attrs = {"origins": 9, "season": 7, "winners": winners}
-    assert re.search(f"{words}.*held 55%.*surprises", " ".join(put_in_words(scores, 7).sentences))
+    assert re.search(
+        f"{words}.*held 55%.*surprises", " ".join(put_in_words(scores, "7 days").sentences)
+    )
 
 
 @pytest.mark.parametrize(
