@@ -87,6 +87,11 @@ def notify_of_bounds(timeline: Timeline, origins: Ints, points: Floats, model: F
 
 
 def _outliers(history: History, model: FittedModel, series: Ints) -> tuple[Ints, Ints]:
+    if model.screen and not model.skips_closures and len(series):
+        # Dates and covariates only excuse values, so few series need them laid out.
+        bare = replace(history.timeline.panel.take(series), seasons=model.seasons)
+        bare = bare.without_last(trailing_gaps(bare))
+        series = series[np.unique(model.screen.inspect(bare, whole=True).histories)]
     origins = history.rows.lasts[series]
     return find_outliers(model, history.timeline, history.covariates, origins, whole=True)
 

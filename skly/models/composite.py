@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
@@ -23,11 +24,13 @@ class Composite(BaseEstimator, ABC):
 
     def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
         """Quantiles shaped (series, step, probability)."""
+        check_is_fitted(self)
         wanted = np.asarray(probabilities, np.float64)
         return self.predict_distribution(panel, horizon, wanted, False).quantiles
 
     def predict_mean(self, panel: Panel, horizon: int) -> Floats:
         """Means shaped (series, step)."""
+        check_is_fitted(self)
         return np.asarray(self.predict_distribution(panel, horizon, np.array([0.5]), True).mean)
 
     @abstractmethod
@@ -83,8 +86,8 @@ def fit_with_holdout(model: Any, panel: Panel, horizon: int) -> tuple[Holdout, F
 
 def fit_trial(model: Any, panel: Panel, horizon: int, holdout: Holdout | None) -> Floats | None:
     """`Composite.fit_trial`, for any model."""
-    if isinstance(model, Composite):
-        return model.fit_trial(panel, horizon, holdout)
+    if hasattr(model, "fit_trial"):
+        return model.fit_trial(panel, horizon, holdout)  # type: ignore[no-any-return]
     model.fit(holdout.past if holdout else panel, horizon)
     return predict_grid(model, holdout.origins, holdout.horizon) if holdout else None
 

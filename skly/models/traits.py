@@ -76,7 +76,7 @@ def _zero_share(recent: Floats) -> float:
 
 @jitable
 def _is_foretold(recent: Floats, lags: Ints) -> bool:
-    """Whether values lie near those some lag before, or are zero when those were."""
+    """Whether values lie near those some lag before, or the zeros come in runs."""
     for lag in lags:
         changes = sizes = pairs = zeros = switches = 0.0
         for t in range(lag, len(recent)):
@@ -86,6 +86,6 @@ def _is_foretold(recent: Floats, lags: Ints) -> bool:
                 pairs, zeros = pairs + 1, zeros + (now == 0)
                 switches += (now == 0) != (then == 0)
         by_chance = 2 * zeros * (1 - zeros / pairs)
-        if changes < 0.4 * sizes or switches < 0.4 * by_chance - 2:
+        if changes < 0.4 * sizes or (lag == 1 and switches < 0.4 * by_chance - 2):
             return True
     return False

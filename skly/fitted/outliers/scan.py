@@ -100,7 +100,7 @@ def _scan_history(
             ratio = y[t] / (y[t] - _in_units(y[t], error, unit))
             is_repeated = length > 1 and abs(adjusted[n - 1] - adjusted[t]) < 0.3 * abs(error)
             is_plausible = length == 1 and (signed or _DEEPEST_JUMP < ratio < _HIGHEST_JUMP)
-            is_price = not seasonal and (is_repeated or is_plausible)
+            is_price = is_repeated or (is_plausible and not seasonal)
             outcome = JUMPED if is_price and _wanders(adjusted[:t]) else DOUBTED
         elif stop == n:
             outcome = SHIFTED

@@ -76,6 +76,8 @@ class Screen:
         parts = panel.take(owners).without_last(backs)
         parts = replace(parts, starts=np.maximum(parts.starts, parts.ends - reach))
         found = _scan(parts)
+        if not len(found.firsts):
+            return Screened(found.firsts, found.firsts, *_read_ends(panel, found))
         is_open = (found.outcomes == scan.PASSED) | (backs[found.histories] == 0)
         found = _only(found, is_open & ~self._has_reason(parts, found))
 
@@ -90,7 +92,7 @@ class Screen:
     def _has_reason(self, panel: Panel, found: Departures) -> Mask:
         """Whether a holiday explains a departure, or it may be a season that has come only once."""
         dates = panel.dates
-        if dates is None or not len(found.firsts):
+        if dates is None:
             return np.zeros(len(found.firsts), np.bool_)
         times, values = _times(panel, found), panel.values[_places(panel, found)]
         days = day_of(times)

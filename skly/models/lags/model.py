@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
@@ -51,6 +52,7 @@ class LagModel(BaseEstimator, ABC):
 
     def _forecast(self, panel: Panel, horizon: int) -> tuple[Floats, Extrapolation]:
         """The grid, held within what the history's changes allow, and the forecast that says so."""
+        check_is_fitted(self, "view_")
         with np.errstate(over="ignore", invalid="ignore"):
             grid = self._feed_back(panel, horizon)
         naive = Extrapolation.of(panel, horizon, self.view_.period)

@@ -11,7 +11,8 @@ from skly.data.arrays import Floats
 from skly.data.limits import MAX_LAGS
 from skly.data.panel import Panel
 from skly.models.character import count_known
-from skly.models.contract import Probabilities
+from skly.models.contract import Probabilities, predict_grid
+from skly.models.holdout import Holdout
 from skly.models.lags.inputs import WindowInputs
 from skly.models.lags.model import LagModel, block_for, lags_for
 from skly.models.lags.windows import Singles, View
@@ -43,7 +44,7 @@ class LagNetwork(LagModel):
         Centre and scale each window alone, or a whole series at once, which shows the level.
     hidden_layer_sizes : sequence of int, default=None
     n_networks : int, default=1
-        How many networks are averaged. ``fit`` trains one; ``partial_fit`` adds the others.
+        How many networks are averaged.
     n_samples : int, default=None
         How many windows a network sees in each fit.
     batch_size : int, default=None
@@ -90,7 +91,28 @@ class LagNetwork(LagModel):
         return 0.6 if self.strategy == "recursive" else 0.07
 
     def fit(self, panel: Panel, horizon: int) -> Self:
-        """Train one network from scratch."""
+        """Train the networks from scratch."""
+        return self._reset(panel, horizon).partial_fit(panel, horizon)
+
+    def fit_trial(self, panel: Panel, horizon: int, holdout: Holdout | None) -> Floats | None:
+        """One network is enough to be judged on a holdout."""
+        if holdout is None:
+            self.fit(panel, horizon)
+            return None
+        self._reset(holdout.past, horizon)._train(holdout.past, 1)
+        return predict_grid(self, holdout.origins, holdout.horizon)
+
+    def partial_fit(self, panel: Panel, horizon: int) -> Self:
+        """Go on from the last fit."""
+        if not hasattr(self, "networks_"):
+            self._reset(panel, horizon)
+        return self._train(panel, check_count("n_networks", self.n_networks, _MOST_NETWORKS))
+
+    def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
+        """Quantiles shaped (series, step, probability)."""
+        return at_probabilities(self._forecast(panel, horizon)[0], probabilities)
+
+    def _reset(self, panel: Panel, horizon: int) -> Self:
         recursive = check_choice("strategy", self.strategy, ("direct", "recursive")) == "recursive"
         steady = check_choice("scaling", self.scaling, ("window", "series")) == "series"
         if steady and (self.log or self.difference):
@@ -101,15 +123,7 @@ class LagNetwork(LagModel):
         self.view_ = View(n_lags, period, bool(self.log), period * bool(self.difference), steady)
         self.inputs_ = WindowInputs.fit(panel, 1 if recursive else block)
         self.networks_: tuple[Network, ...] = ()
-        return self._train(panel, 1)
-
-    def partial_fit(self, panel: Panel, horizon: int) -> Self:
-        """Go on from the last fit."""
-        return self._train(panel, check_count("n_networks", self.n_networks, _MOST_NETWORKS))
-
-    def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
-        """Quantiles shaped (series, step, probability)."""
-        return at_probabilities(self._forecast(panel, horizon)[0], probabilities)
+        return self
 
     def _predict_windows(self, inputs: Singles) -> Floats:
         total = sum(network.predict(inputs).astype(np.float64) for network in self.networks_)
