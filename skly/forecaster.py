@@ -16,7 +16,7 @@ from skly.data.options import DataOptions
 from skly.data.tables.future import split_future
 from skly.data.tables.view import is_dask
 from skly.evaluation.backtest import Backtest
-from skly.fitted import queries, sequence
+from skly.fitted import explanation, queries, sequence
 from skly.fitted.model import FittedModel
 from skly.fitted.notices import notify_of_history
 from skly.fitted.parameters import check_data_options, check_request, check_settings
@@ -211,6 +211,29 @@ class Forecaster(BaseEstimator):
         if isinstance(history, History):
             return sequence.predict(history, model, X, ids, request)
         return history.predict(model, X, ids, request)
+
+    def explain(self, X: Any = None, ids: Any = None) -> Any:
+        """Split the forecast into a baseline and what each covariate and the holidays add to it.
+
+        The baseline is the forecast with no holiday ahead and every covariate at its usual value:
+        the median of its history, or its commonest category. Causes that act together share.
+
+        Parameters
+        ----------
+        X, ids
+            As in `predict`.
+
+        Returns
+        -------
+        DataFrame
+            The ids and times as from `predict`, then ``baseline``, a column for each covariate,
+            ``holidays`` if there are any, and their sum, ``forecast``.
+        """
+        request = check_request(self.horizon, None, self.n_jobs)
+        history, model = self._fitted()
+        if isinstance(history, History):
+            return explanation.explain(history, model, X, ids, request)
+        return history.explain(model, X, ids, request)
 
     def predict_total(
         self,

@@ -1,5 +1,6 @@
 """Forecasting a Dask table: train on a sample of its series, then forecast where the rows are."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -20,13 +21,15 @@ from skly.data.tables.reading import parse_table
 from skly.data.tables.style import ParsedTable
 from skly.data.tables.view import has_no_rows
 from skly.data.tables.writing import forecast_columns, write_table
-from skly.fitted import sequence
+from skly.fitted import explanation, sequence
 from skly.fitted.model import FittedModel
 from skly.fitted.request import Request
 
 with needs_extra("dask", "Forecasting a Dask DataFrame"):
     import dask
     import dask.dataframe as dd
+
+Call = Callable[[History, FittedModel, Any, Any, Request], Any]
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,24 @@ class DaskHistory:
         return replace(history, tables=tables, bins=self.bins and aggregate_lazily(tables, options))
 
     def predict(self, model: FittedModel, X: Any, ids: Any, request: Request) -> Any:
-        partitions, nothing = self.partitions(X, ids), np.empty((0, 2 * len(request.levels)))
-        meta = partitions.no_rows(forecast_columns(np.empty(0), nothing, request.levels))
-        task = dask.delayed(_Task(partitions.reader, model, request, meta), traverse=False)
+        nothing = np.empty((0, 2 * len(request.levels)))
+        columns = forecast_columns(np.empty(0), nothing, request.levels)
+        return self._map(sequence.predict, columns, model, self.partitions(X, ids), request)
+
+    def explain(self, model: FittedModel, X: Any, ids: Any, request: Request) -> Any:
+        columns = dict.fromkeys(explanation.part_names(self.sample), np.empty(0))
+        return self._map(explanation.explain, columns, model, self.partitions(X, ids), request)
+
+    @staticmethod
+    def _map(
+        call: Call,
+        columns: dict[str, Any],
+        model: FittedModel,
+        partitions: "Partitions",
+        request: Request,
+    ) -> Any:
+        meta = partitions.no_rows(columns)
+        task = dask.delayed(_Task(call, partitions.reader, model, request, meta), traverse=False)
         forecasts = dd.map_partitions(
             _run, *partitions.inputs, task, meta=meta, align_dataframes=False
         )
@@ -177,6 +195,7 @@ class Reader:
 class _Task:
     """Forecast the series of one partition."""
 
+    call: Call
     reader: Reader
     model: FittedModel
     request: Request
@@ -185,7 +204,7 @@ class _Task:
     def run(self, parts: tuple[pd.DataFrame, ...]) -> pd.DataFrame:
         if (read := self.reader.read(parts)) is None:
             return self.meta
-        forecasts = sequence.predict(read[0], self.model, read[1], None, self.request)
+        forecasts = self.call(read[0], self.model, read[1], None, self.request)
         return forecasts.astype(self.meta.dtypes[list(read[0].options.columns.ids)])
 
 

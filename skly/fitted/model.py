@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -117,12 +118,16 @@ class FittedModel:
         probabilities: contract.Probabilities,
         point: Point | None = None,
         n_jobs: int = 1,
+        edit: Callable[[Panel, int], Panel] = lambda panel, _: panel,
     ) -> Forecasts:
-        """`predict` from some rows, in rising order, each as if it were the last of its series."""
+        """`predict` from some rows, in rising order, each as if it were the last of its series.
+
+        `edit` changes each panel first. It is told how many future steps that has.
+        """
         ticks, ahead = timeline.future(origins, horizon)
         reach = horizon if self.skips_closures else int(ahead.max())
         parts = [
-            self.predict(panel, reach, probabilities, point, n_jobs)
+            self.predict(edit(panel, reach), reach, probabilities, point, n_jobs)
             for panel in forecast_panels(timeline, covariates, origins, reach, self.skips_closures)
         ]
         points, quantiles = (

@@ -59,7 +59,7 @@ def plot_forecast(
             draw_known(ax, past[past.index < rows.index[0]].tail(shown), "history")
         _draw_forecast(ax, rows)
 
-    return _draw_each_series(forecast, history, target_col, ax, draw)
+    return draw_each_series(forecast, history, target_col, ax, draw)
 
 
 def plot_backtest(
@@ -99,10 +99,10 @@ def plot_backtest(
             _draw_forecast(ax, fold)
             ax.axvline(cutoff, color="0.6", linewidth=0.8, linestyle=":")
 
-    return _draw_each_series(backtest, history, target_col, ax, draw)
+    return draw_each_series(backtest, history, target_col, ax, draw)
 
 
-def _draw_each_series(
+def draw_each_series(
     result: Any,
     history: Any,
     target_col: Any,
@@ -112,7 +112,7 @@ def _draw_each_series(
     table = as_pandas(result, Columns(None, None, None), "The forecast").frame
     if "forecast" not in table or table.empty:
         raise ValueError("The table has no forecasts. Pass what predict or backtest returned.")
-    keys = list(table.columns[: table.columns.isin(["cutoff", "forecast"]).argmax()])
+    keys = list(table.columns[: table.columns.isin(["cutoff", "baseline", "forecast"]).argmax()])
     table = table.set_index(keys[-1]) if keys else table
     table = table.set_axis(_drawable(table.index))
     is_panel = len(keys) > 1

@@ -21,14 +21,18 @@ _MOST_COMPARED, _LONGEST_COMPARED = 8, 60  # rare labels of a column, and charac
 def check_history(store: CovariateStore, rows: Rows, is_new: bool) -> None:
     """Refuse covariates that match no row at all, and tell of rows that they miss."""
     known = np.flatnonzero(~np.isnan(rows.values))
-    is_missing = np.isnan(store.look_up(rows.ids, owners(rows.bounds)[known], rows.ticks[known]))
-    if is_new and is_missing.all(axis=0).any():
-        name = store.names[is_missing.all(axis=0).argmax()]
+    steps = rows.ids, owners(rows.bounds)[known], rows.ticks[known]
+    is_missing = np.isnan(store.look_up(*steps))
+    is_empty = is_missing.all(axis=0) & is_new
+    if is_empty.any() and not store.has_cells(*steps).any():
         raise ValueError(
-            f"X has no {quoted(name)} for any row of the series, such as "
+            f"X has no {quoted(store.names[0])} for any row of the series, such as "
             f"{rows.place_of(known[0])}. Its times and ids must be those of the series."
         )
-    missed = known[is_missing.any(axis=1)]
+    empty = [quoted(name) for name in np.array(store.names, object)[is_empty]]
+    what = "covariate is blank in all of the past|covariates are blank in all of the past"
+    notify(len(empty), what, empty, "It has no effect until a fit sees some of its values.")
+    missed = known[(is_missing & ~is_empty).any(axis=1)]
     what = "row lacks a covariate|rows lack a covariate"
     notify(len(missed), what, rows.places(missed), "It counts as unknown unless X gives it.")
     if is_new:
