@@ -18,7 +18,7 @@ _OPTION = re.compile(
     r'"[^"]*"'  # users' text, which stays as it is
     r"|\b(?P<name>(?:id|time|target)(?=_col)|absent|aggregate|bounds|decimal|encoding|freq|holidays"
     r"|horizon|level|missing|past_covariates|season|sheet|total_by|total_over|zone)(?:_col)?"
-    r'=(?:\.\.\.|(?P<value>"[^"]*"|\w+))'
+    r"""=(?:\.\.\.|(?P<value>"[^"]*"|'[^']*'|\w+))"""
 )
 _EVERY_RUN = "and the result cannot be kept. Set NUMBA_CACHE_DIR to a folder that you may write to."
 _REWORDINGS = {
@@ -87,7 +87,7 @@ def _as_flag(option: re.Match[str]) -> str:
     name, value = option["name"], option["value"] or ""
     if not name:
         return option[0]
-    value = value.strip('"') if re.fullmatch(r'"[\w/-]+"', value) else value
+    value = value[1:-1] if re.fullmatch(r"""["'][\w/-]+["']""", value) else value
     return f"--{name.replace('_', '-')} {value}".strip()
 
 

@@ -95,8 +95,10 @@ def run_fill(file: IO[bytes], output: Path | None, **options: Any) -> None:
         begin("Filling")
         filled = export.fill_gaps(skly.Forecaster(**parameters))
     _describe_without_training(export, parameters, export.split(covariates=())[0], None)
-    count, left = filled.attrs["filled"], filled.attrs["left"]
-    say(f"Values filled: {count:,}." + f" Left blank, at closed times: {left:,}." * bool(left))
+    if "filled" in filled.attrs:
+        say(f"Values filled: {filled.attrs['filled']:,}.")
+    if filled.attrs["left"]:
+        say(f"Left blank, at closed times: {filled.attrs['left']:,}.")
     put_out(filled, output)
 
 

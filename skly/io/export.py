@@ -245,7 +245,8 @@ class Export:
     def fill_gaps(self, forecaster: Any) -> pd.DataFrame:
         """The file's table with the gaps in its targets filled, and its other columns as they were.
 
-        Its ``attrs`` count the values ``filled``, and those ``left`` blank at closed times.
+        Its ``attrs`` count the values ``left`` blank at closed times and, unless rows were
+        aggregated, those ``filled``.
 
         Parameters
         ----------
@@ -255,9 +256,10 @@ class Export:
         table, (_, time, target) = self._table, self.columns.values()
         y = self._long(table.targets, table.times.index.to_frame(name=_ROW))
         filled = forecaster.fill_gaps(y)
-        values = filled[target]
-        counts = {"filled": max(values.count() - y[target].count(), 0), "left": values.isna().sum()}
         is_kept = _ROW in filled  # rows that were aggregated have no other columns
+        values = filled[target]
+        counts = {"filled": values.count() - y[target].count()} if is_kept else {}
+        counts["left"] = values.isna().sum()
         if table.targets.shape[1] > 1:
             keys = [*table.ids, time, *[_ROW] * is_kept]
             filled = filled.pivot(index=keys, columns="target", values=target).reset_index()

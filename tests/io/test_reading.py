@@ -294,6 +294,17 @@ def test_ids_are_kept_as_typed(ids):
     assert list(table.targets) == ["y"]
 
 
+@pytest.mark.parametrize("other", ["CAFÉ", "Café.", "Cafe\N{COMBINING ACUTE ACCENT}"])
+def test_ids_that_differ_only_in_their_spelling_get_a_notice(other):
+    with pytest.warns(DataNotice, match="2 ids differ only"):
+        assert read(panel("date,item,y", ["Café"], ["Tea"], [other])).ids["item"].nunique() == 3
+
+
+def test_a_nul_byte_is_placed():
+    with pytest.raises(ValueError, match="Row 3 holds a NUL"):
+        read(plain().replace("993.75", "993\0.75"))
+
+
 def test_the_id_is_the_fewest_columns_that_tell_series_apart():
     keys = [("north", "a"), ("north", "b"), ("south", "c")]
     assert list(read(panel("date,region,shop,y", *keys)).ids) == ["shop"]

@@ -89,10 +89,13 @@ def _read_text(data: bytes, encoding: str | None) -> Grid:
         for each in ([encoding] if encoding else _ENCODINGS)
     )
     fit = next((each for each in chain.from_iterable(fits) if _is_text(str(each))), None)
+    if fit is None and 0 < data.count(b"\0") < len(data) / 1000 + 2:
+        row = data.count(b"\n", 0, data.index(b"\0")) + 1
+        raise ValueError(f"Row {row} holds a NUL byte, which is no text. Remove it.")
     if fit is None:
         raise ValueError(
             f"The file is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, nor Excel or "
-            "Parquet. Export it as one of those, or name its encoding=..."
+            "Parquet. Export it as one of those, or say what it is with encoding=..."
         )
     text = str(fit)
     if not text or text.isspace():

@@ -16,11 +16,19 @@ def read_ids(columns: list[Column], rows: pd.Index) -> pd.DataFrame:
     for column in columns:
         codes, distinct = column.filled_down().coded
         labels = pd.Index(distinct).str.strip()
+        _notify_of_respellings(labels.unique())
         ids[column.name] = labels.take(codes)
         is_blank &= (labels == "")[codes]
     if is_blank.any():
         columns[0].refuse(is_blank, "leaves the row without an id. Fill it in.")
     return ids
+
+
+def _notify_of_respellings(labels: pd.Index) -> None:
+    keys = labels.str.normalize("NFKC").str.lower().str.rstrip(".,;").str.replace(" ", "")
+    alike = labels[keys.argsort()][keys.sort_values().duplicated(keep=False)]
+    what = "id differs from another only in its spelling|ids differ only in their spelling"
+    notify(len(alike), what, map(quoted, alike), "Each is a series. Respell any that is not.")
 
 
 def find_id_columns(columns: list[Column], times: pd.Series, has_target: bool) -> list[Column]:
