@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import skly
+from skly.models import Naive
 from skly.plotting import plot_backtest, plot_forecast, plot_learning, plot_training
 
 VALUES = np.tile([3.0, 5.0, 4.0, 9.0], 10) + np.random.default_rng(0).normal(0, 0.2, 40)
@@ -114,3 +115,24 @@ def test_a_control_character_leaves_an_svg_well_formed(tmp_path):
     forecast = pd.DataFrame({"id": ["a\x01\x1b", "b"], "ds": 1, "forecast": 2.0})
     plot_forecast(forecast)[0].figure.savefig(tmp_path / "chart.svg")
     assert ElementTree.parse(tmp_path / "chart.svg").getroot().tag.endswith("svg")
+
+
+@pytest.mark.filterwarnings("ignore::skly.DataNotice")
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+def test_totals_follow_a_history_that_is_summed_alike(library):
+    columns = {"shop": np.repeat(["a", "a", "b"], 40), "item": np.repeat([1, 2, 1], 40)}
+    table = library(columns | {"ds": np.tile(DAYS.to_numpy("M8[us]"), 3), "y": np.tile(VALUES, 3)})
+    forecaster = skly.Forecaster(8, id_col=["shop", "item"], model=Naive()).fit(table)
+
+    def history_before(by, over, steps):
+        totals = forecaster.predict_total(by, over)
+        if library is pd.DataFrame:
+            axes = plot_forecast(totals, table)
+        else:
+            axes = plot_forecast(totals, forecaster, over=steps)
+        return lines_of(np.ravel(axes)[0], "history")[0].get_ydata()
+
+    assert history_before([], None, 8) == pytest.approx(3 * VALUES.reshape(5, 8).sum(axis=1))
+    weeks = VALUES[:35].reshape(5, 7).sum(axis=1)
+    assert history_before("shop", "week", "week") == pytest.approx(2 * weeks)
+    assert history_before(None, 1, 1) == pytest.approx(VALUES)

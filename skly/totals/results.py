@@ -62,7 +62,11 @@ def total_table(
         _fill_bounds(bounds, outlook, groups, layout, request, n_paths)
         include_points(bounds, mean)
     columns = forecast_columns(mean, bounds, request.levels)
-    return write_table(style, axis, names[layout.groups], layout.ticks[:, None], columns)
+    table = write_table(style, axis, names[layout.groups], layout.ticks[:, None], columns)
+    if style.library == "pandas":  # so that a plot can sum the history alike
+        over = getattr(query.over, "freqstr", query.over) or request.horizon
+        table.attrs = {"over": over, "id_col": list(style.id_names)}
+    return table
 
 
 def _fill_bounds(

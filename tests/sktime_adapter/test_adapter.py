@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 
 import skly
+from skly.models import Naive, Pretrained
 
 pytest.importorskip("sktime")
 
@@ -18,6 +19,7 @@ from sktime.forecasting.base import ForecastingHorizon
 from sktime.forecasting.compose import TransformedTargetForecaster, make_reduction
 from sktime.forecasting.model_evaluation import evaluate
 from sktime.forecasting.model_selection import ForecastingRandomizedSearchCV
+from sktime.forecasting.reconcile import ReconcilerForecaster
 from sktime.split import ExpandingWindowSplitter
 from sktime.transformations.series.boxcox import LogTransformer
 
@@ -82,6 +84,41 @@ def test_a_gapped_horizon_lands_on_the_right_times(index, relative, in_fit):
     assert_allclose(forecast, expected, atol=0.01)
 
 
+def test_in_sample_forecasts_are_one_step_ahead():
+    forecaster = SklyForecaster(model=Naive(), outliers=False).fit(AIRLINE)
+    forecast = forecaster.predict(fh=[-2, 0, 1])
+    assert list(forecast.index) == list(pd.PeriodIndex(["1960-10", "1960-12", "1961-01"], freq="M"))
+    assert_allclose(forecast, AIRLINE.iloc[[-4, -2, -1]])
+    assert_allclose(forecaster.predict_residuals(AIRLINE), AIRLINE.diff().fillna(0))
+    with pytest.raises(NotImplementedError):
+        forecaster.predict_interval(fh=[0, 1])
+
+
+def test_times_may_lie_in_one_series_past_and_before_anothers_start():
+    lines = ragged_lines(["a", "b", "c"]).drop(("c", MONTHS[0]))
+    forecast = SklyForecaster(model=Naive()).fit(lines).predict(MONTHS[[0, 28]])
+    assert_allclose(forecast["sales"], [100, 127, 200, 226, np.nan, 327])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("method", ["mint_shrink", "wls_var"])
+def test_reconcilers_that_need_residuals(method):
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([["a", "b"], ["x", "y"], MONTHS], names=["p", "q", "t"])
+    y = pd.DataFrame({"y": rng.normal(100, 5, len(index))}, index)
+    reconciler = ReconcilerForecaster(SklyForecaster(model=Pretrained()), method).fit(y, fh=[1])
+    forecast = reconciler.predict()["y"]
+    assert_allclose(forecast["__total", "__total"], forecast.drop("__total", level=1).sum())
+    assert_allclose(forecast["__total", "__total"], 400, rtol=0.05)
+    assert np.linalg.cond(reconciler.error_cov_matrix_) < 200
+
+
+def test_every_option_of_the_forecaster_is_passed_on():
+    options = skly.Forecaster().get_params().keys() - {"id_col", "time_col", "target_col"}
+    assert SklyForecaster().get_params().keys() == options
+    assert SklyForecaster(bounds=(0, 450)).fit(PAST[:90]).predict(YEAR + 36).max() <= 450
+
+
 def test_a_date_off_the_calendar_is_refused_by_name():
     forecaster = SklyForecaster().fit(line(pd.bdate_range("2024-01-01", "2024-03-01")))
     with pytest.raises(ValueError, match="2024-03-09"):
@@ -133,6 +170,9 @@ def test_a_cutoff_that_moves_back_is_forecast_from():
     forecaster = SklyForecaster().fit(line(MONTHS))
     forecaster.update(line(MONTHS)[:20], update_params=False)
     assert forecaster.predict([1]).round(6).to_dict() == {MONTHS[20]: 20}
+    lines = ragged_lines([("a", 1), ("a", 2), ("b", 1)])
+    panel = SklyForecaster().fit(lines).update(lines[30:50], update_params=False)
+    assert_allclose(panel.predict([1])["sales"], [130, 220, 329])
 
 
 @pytest.mark.parametrize("update_params", [True, False])
