@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from skly._engine.compiling import can_cache as can_cache
     from skly.data import limits as limits
     from skly.data.notices import DataNotice as DataNotice
+    from skly.data.tables.long import to_long as to_long
     from skly.evaluation.compare import compare as compare
     from skly.forecaster import Forecaster as Forecaster
     from skly.forecaster import load as load
@@ -54,6 +55,7 @@ _HOMES = {
     "read_file": "io",
     "search_space": "regressors",
     "theil_scorer": "scorers",
+    "to_long": "data.tables.long",
     "write_report": "report",
 }
 _MODULES = ("datasets", "io", "metrics", "models", "plotting", "scorers", "sktime")

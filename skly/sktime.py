@@ -315,7 +315,9 @@ def _indexed(table: pd.DataFrame) -> pd.DataFrame:
 def _by_series(table: pd.DataFrame) -> Any:
     if table.index.nlevels == 1:
         return table.groupby(np.zeros(len(table)))
-    return table.groupby(level=table.index.names[:-1] if table.index.nlevels > 2 else 0, observed=True)
+    return table.groupby(
+        level=table.index.names[:-1] if table.index.nlevels > 2 else 0, observed=True
+    )
 
 
 def _tables(y: pd.DataFrame, X: pd.DataFrame | None) -> tuple[Any, Any]:

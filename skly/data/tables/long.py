@@ -12,7 +12,11 @@ from skly.data.tables.writing import write_table
 
 
 def to_long(
-    y: Any, *, id_col: str | Sequence[str] = "unique_id", time_col: str = "ds", target_col: str = "y"
+    y: Any,
+    *,
+    id_col: str | Sequence[str] = "unique_id",
+    time_col: str = "ds",
+    target_col: str = "y",
 ) -> pd.DataFrame:
     """Read series as `Forecaster.fit` does, into the id columns, the times and the values.
 
@@ -29,7 +33,8 @@ def to_long(
     0     north   0  1.0
     1     south   0  2.0
     """
-    ids = tuple(id_col) if pd.api.types.is_list_like(id_col) else id_col
+    names = tuple(id_col) if pd.api.types.is_list_like(id_col) else (id_col,)
+    ids = names[0] if len(names) == 1 else names
     rows, style, *_ = parse_table(y, Columns(ids, time_col, target_col))
     types = (None,) * len(style.id_names)
     style = replace(style, is_panel=True, library="pandas", id_types=types, time_type=None)
