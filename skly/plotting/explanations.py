@@ -8,10 +8,8 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 
 from skly._text import printable
-from skly.data.tables.style import Columns
-from skly.data.tables.view import as_pandas
 from skly.plotting.drawing import FORECAST, KNOWN, draw_line
-from skly.plotting.forecasts import draw_each_series
+from skly.plotting.forecasts import as_pandas, draw_each_series
 
 _COLOURS = [colormaps["Set2"](number) for number in range(8)]
 
@@ -37,7 +35,7 @@ def plot_explanation(explanation: Any, *, ax: Any = None) -> Any:
     >>> plot_explanation(parts).get_legend_handles_labels()[1]
     ['promo', 'baseline', 'forecast']
     """
-    table = as_pandas(explanation, Columns(None, None, None), "The explanation").frame
+    table = as_pandas(explanation)
     if not {"baseline", "forecast"} <= set(table.columns):
         raise ValueError("The table has no baseline and forecast. Pass what explain returned.")
     sizes = table.loc[:, "baseline":"forecast"].iloc[:, 1:-1].abs().mean()

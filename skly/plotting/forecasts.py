@@ -118,7 +118,7 @@ def draw_each_series(
     ax: Any,
     draw: Callable[[Axes, pd.DataFrame, pd.Series], None],
 ) -> Any:
-    table = _as_pandas(result)
+    table = as_pandas(result)
     if "forecast" not in table or table.empty:
         raise ValueError("The table has no forecasts. Pass what predict or backtest returned.")
     keys = list(table.columns[: table.columns.isin(["cutoff", "baseline", "forecast"]).argmax()])
@@ -152,7 +152,7 @@ def draw_each_series(
     return axes if ids else axes[0]
 
 
-def _as_pandas(table: Any) -> pd.DataFrame:
+def as_pandas(table: Any) -> pd.DataFrame:
     if isinstance(table, pd.DataFrame):
         return table
     frame = nw.from_native(table, eager_only=True, pass_through=True)
@@ -168,7 +168,7 @@ def _known_values(
     ids = attrs.get("id_col", ids)
     if isinstance(history, skly.Forecaster):
         history, target_col = history.history(), history.target_col
-        ids = list(_as_pandas(history).columns[:-2])
+        ids = list(as_pandas(history).columns[:-2])
     id_col = ids if len(ids) > 1 else next(iter(ids), "unique_id")
     return skly.to_long(history, id_col=id_col, time_col=time_col, target_col=target_col)
 
