@@ -12,7 +12,6 @@ from skly import DataNotice, Forecaster
 from skly.models import Naive
 
 pytestmark = pytest.mark.filterwarnings("ignore::skly.DataNotice")
-strict = pytest.mark.filterwarnings("error::skly.DataNotice")
 
 
 def naive(freq="month", aggregate="sum", **params):
@@ -95,11 +94,11 @@ def test_a_partial_period_and_a_late_start_are_told():
     assert stored(forecaster).min() > 2000
 
 
-@strict
 def test_a_step_without_rows_is_zero_up_to_the_tables_end():
     lines = orders(end="2024-05-31")
     lines = lines[(lines["unique_id"] == "a") | lines["ds"].dt.month.isin([1, 3])]
-    forecaster = naive(aggregate="count").fit(lines.drop(columns="y"))
+    with pytest.warns(DataNotice, match='stops before the others .2024-03-31.* in "b"'):
+        forecaster = naive(aggregate="count").fit(lines.drop(columns="y"))
     expected = (
         lines.groupby([lines["ds"].dt.to_period("M"), "unique_id"]).size().unstack(fill_value=0)
     )

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,7 +16,8 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def fill(values, seasons=(), covariates=None, lengths=None, **settings):
-    panel = Panel.from_lengths(values, np.array(lengths or [len(values)]), covariates)
+    panel = Panel.from_lengths(values, np.array(lengths or [len(values)]))
+    panel = panel if covariates is None else replace(panel, covariates=covariates)
     return fill_panel(panel, Settings(horizon=1, seasons=seasons, **settings))
 
 

@@ -48,7 +48,7 @@ class Bins(NamedTuple):
             given, which = given.take(~is_blank), which[~is_blank]
 
         series, period = np.divmod(keys, n_periods)
-        counts = np.bincount(which, given.counts, len(keys))
+        counts = np.bincount(which, given.counts, len(keys)).astype(np.float64)
         firsts, lasts = np.full(len(keys), _NEVER.max), periods.edges[period]
         np.minimum.at(firsts, which, given.firsts)
         np.maximum.at(lasts, which, given.lasts)

@@ -71,7 +71,8 @@ class Coverage(NamedTuple):
         period, edges = self.periods.holding(ticks), self.periods.edges
         start, end = (np.searchsorted(self.stamps, edges[period + side]) for side in (0, 1))
         at = np.searchsorted(self.stamps, ticks, side="right") - 1
-        return (at - start).clip(0) / np.maximum(end - start, 1)
+        shares: Floats = (at - start).clip(0) / np.maximum(end - start, 1)
+        return shares
 
 
 def _unit(freq: Any) -> int:

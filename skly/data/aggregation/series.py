@@ -9,7 +9,7 @@ import pandas as pd
 from skly.data.aggregation.bins import Bins
 from skly.data.aggregation.coverage import Coverage, distinct_stamps
 from skly.data.arrays import Ints, bounds_of, ranges
-from skly.data.axis import Axis
+from skly.data.axis import DAY, Axis
 from skly.data.ids import join_ids
 from skly.data.limits import MAX_ABSENT_STEPS
 from skly.data.notices import notify
@@ -17,6 +17,7 @@ from skly.data.options import DataOptions
 from skly.data.rows import RawRows, Rows
 from skly.data.steps.checks import no_value_error, notify_of_empty_series
 
+_MANY_MISSED_AT_END, _LONG_WEEKEND = 30, 4 * DAY
 _MANY_MISSED = 5  # rows that a series would have had earlier in its first period
 
 
@@ -71,6 +72,7 @@ def rows_of(bins: Bins, coverage: Coverage, options: DataOptions, is_quiet: bool
         return Rows(ids, bounds, axis, labels[period], values[is_kept])
 
     # An item that has not sold of late has not ended, so every series reaches the table's end.
+    _notify_of_early_ends(bins, coverage)
     starts = period[bounds[:-1]]
     spans = coverage.end - starts
     if spans.sum() - len(period) > MAX_ABSENT_STEPS:
@@ -99,6 +101,25 @@ def _late_starts(bins: Bins, period: Ints, coverage: Coverage) -> Ints:
     is_late = (share * usual >= _MANY_MISSED) & (bins.counts[first] < (1 - share / 2) * usual)
     is_late &= (period[first] >= coverage.start) & (period[second] < coverage.end)
     return first[is_late & (share > 0.1)]
+
+
+def _notify_of_early_ends(bins: Bins, coverage: Coverage) -> None:
+    """A busy shop that falls silent may be missing from the export, and its zeros be wrong."""
+    known = bins.take(bins.counts > 0)
+    if not len(known.series):
+        return
+    heads = np.flatnonzero(np.diff(known.series, prepend=-1))
+    firsts, lasts = known.firsts[heads], np.maximum.reduceat(known.lasts, heads)
+    silence = coverage.periods.edges[coverage.end] - lasts
+    rates = np.add.reduceat(known.counts, heads) / np.maximum(lasts - firsts, _LONG_WEEKEND)
+    is_silent = coverage.stamps[-1] - lasts > _LONG_WEEKEND
+    early = np.flatnonzero(is_silent & (rates * silence >= _MANY_MISSED_AT_END))
+    notify(
+        len(early),
+        "busy series stops before the others|busy series stop before the others",
+        (bins.axis.place(bins.ids[known.series[heads[at]]], lasts[at]) for at in early),
+        'Its later steps count as zero. If its rows are only missing, pass absent="missing".',
+    )
 
 
 class Spans(NamedTuple):
