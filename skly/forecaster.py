@@ -467,7 +467,7 @@ class Forecaster(BaseEstimator):
 
     def _lock(self) -> Any:
         """Updates take turns, or the later would overwrite the earlier. Readers need no turn."""
-        return vars(self).setdefault("_mutex", threading.RLock())
+        return self.__dict__.setdefault("_mutex", threading.RLock())
 
     def _checked_parameters(self) -> tuple[DataOptions, Settings]:
         settings = check_settings(vars(self))
@@ -491,7 +491,7 @@ class Forecaster(BaseEstimator):
         with self._lock():
             history, model = self._fitted()
             if isinstance(history, History):
-                return vars(self).setdefault("_totals", LocalTotals(history, model))  # type: ignore[no-any-return]
+                return self.__dict__.setdefault("_totals", LocalTotals(history, model))  # type: ignore[no-any-return]
         from skly.totals.distributed import DaskTotals
 
         return DaskTotals(history, model)
@@ -503,8 +503,8 @@ class Forecaster(BaseEstimator):
             self.model_, self.point_ = model.model, model.point
             self.calendar_, self.ids_ = local.calendar, local.rows.ids
             self.covariates_ = local.covariates.names if local.covariates else ()
-            vars(self).update(_history=history, _model=model)
-            vars(self).pop("_totals", None)
+            self.__dict__.update(_history=history, _model=model)
+            self.__dict__.pop("_totals", None)
         return self
 
 

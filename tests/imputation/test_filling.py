@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from skly import Forecaster
-from skly.data.panel import Panel
+from skly.data.panel import Covariate, Panel
 from skly.imputation import fill_panel
 from skly.imputation.departures import jump_regressors
 from skly.models.settings import Settings
@@ -17,7 +17,9 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 def fill(values, seasons=(), covariates=None, lengths=None, **settings):
     panel = Panel.from_lengths(values, np.array(lengths or [len(values)]))
-    panel = panel if covariates is None else replace(panel, covariates=covariates)
+    if covariates is not None:
+        columns = tuple(Covariate(f"x{n}", "known") for n in range(covariates.shape[1]))
+        panel = replace(panel, covariates=covariates, columns=columns)
     return fill_panel(panel, Settings(horizon=1, seasons=seasons, **settings))
 
 
@@ -84,9 +86,10 @@ def test_the_unit_does_not_matter(factor, shift):
     np.testing.assert_allclose((changed - shift) / factor, fill(values, (12,)), atol=1e-3)
 
 
-def test_only_counts_and_series_that_touch_zero_stop_at_zero():
+def test_a_series_that_was_never_negative_stops_at_zero_unless_bounds_say_otherwise():
     falling = cut(61 - 2 * np.arange(40) + 0.3 * noise(40), np.r_[30:40])
-    assert fill(falling)[-1] < -10
+    assert fill(falling).min() == 0
+    assert fill(falling, bounds=(-np.inf, np.inf))[-1] < -10
     assert fill(falling.round()).min() == 0
     assert fill(falling - np.nanmin(falling)).min() == 0
 
