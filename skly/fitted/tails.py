@@ -38,19 +38,20 @@ def follow_errors(offsets: Floats, panel: Panel, probabilities: Floats, widths: 
 
 
 def _one_step_errors(panel: Panel) -> Floats:
-    """Of the median of the last three values, or of their changes over the season that suits."""
+    """Of the best of the simple forecasts: the last value or the median of three, by any season."""
     longest = max(panel.seasons, default=0)
     rows = tails(panel, min(_REACH + longest, int(panel.lengths.max())) + 3)
-    best, least = np.full((len(panel), _REACH), np.nan), np.full(len(panel), np.inf)
-    best = best[:, : rows.shape[1]]
+    best = np.full((len(panel), min(_REACH, rows.shape[1])), np.nan)
+    least = np.full(len(panel), np.inf)
     for period in (0, *(one for one in panel.seasons if one + 3 < rows.shape[1])):
         z = rows[:, period:] - rows[:, :-period] if period else rows
         a, b, c = z[:, :-3], z[:, 1:-2], z[:, 2:-1]
-        errors = (z[:, 3:] - np.fmax(np.fmin(a, b), np.fmin(np.fmax(a, b), c)))[:, -_REACH:]
-        sizes = known_mean(np.abs(errors))
-        suits = (sizes < least) & ((~np.isnan(errors)).sum(axis=1) >= _FEWEST_ERRORS)
-        best[suits], least[suits] = np.nan, sizes[suits]
-        best[suits, -errors.shape[1] :] = errors[suits]
+        for forecasts in c, np.fmax(np.fmin(a, b), np.fmin(np.fmax(a, b), c)):
+            errors = (z[:, 3:] - forecasts)[:, -_REACH:]
+            sizes = known_mean(np.abs(errors))
+            suits = (sizes < 0.999 * least) & ((~np.isnan(errors)).sum(axis=1) >= _FEWEST_ERRORS)
+            best[suits], least[suits] = np.nan, sizes[suits]
+            best[suits, -errors.shape[1] :] = errors[suits]
     return best
 
 

@@ -21,7 +21,8 @@ def test_a_constant_and_a_line(inputs_folder):
 
 def test_counts_stay_above_zero_and_a_trend_passes_through_it(inputs_folder):
     assert (forecast(pd.read_csv(inputs_folder / "counts.csv", index_col=0)) >= 0).all().all()
-    assert forecast(np.linspace(20.3, 0.7, 30))["forecast"].iloc[-1] < -5
+    free = Forecaster(12, bounds=(None, None), random_state=0).fit(np.linspace(20.3, 0.7, 30))
+    assert free.predict()["forecast"].iloc[-1] < -5
 
 
 def test_missing_values_at_the_end_keep_the_season_in_phase(inputs_folder):

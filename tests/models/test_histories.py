@@ -17,8 +17,9 @@ HOURS, MONTHS = np.arange(24 * 7 * 7), np.arange(72)
     [
         (80.0 * np.isin(HOURS % 24, range(9, 17)) * (HOURS // 24 % 7 < 5), (24, 168)),
         ((300.0 + 2 * MONTHS) * (MONTHS % 12 < 4), (12,)),
+        (300.0 * 2 ** (MONTHS / 12) * (MONTHS % 12 < 4), (12,)),
     ],
-    ids=["office", "ski season"],
+    ids=["office", "ski season", "doubling each year"],
 )
 def test_regular_zeros_do_not_flatten_the_open_times(forecast, rates, seasons):
     horizon, counts = seasons[-1], np.random.default_rng(0).poisson(rates)

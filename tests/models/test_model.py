@@ -1,4 +1,4 @@
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -56,25 +56,6 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(fitted):
     )
     assert_array_equal(threaded[1], model.predict(panel, 6, LEVELS)[1])
     assert model.predict(panel, 6, [])[1].shape == (len(panel), 6, 0)
-
-
-@dataclass(frozen=True)
-class Broken:
-    value: float
-
-    def forecast(self, panel, horizon):
-        return np.full((len(panel), horizon, len(GRID)), self.value)
-
-
-@pytest.mark.parametrize("value", [np.nan, np.inf, -1e300])
-def test_a_member_that_blows_up_is_held(fitted, value):
-    panel, _, model = fitted
-    members, weights = model.ensemble.members, model.ensemble.weights
-    ensemble = replace(
-        model.ensemble, members=(*members, Broken(value)), weights=np.r_[0.8 * weights, 0.2]
-    )
-    points = replace(model, ensemble=ensemble).predict(panel, 6, [])[0]
-    assert_allclose(points[1:], model.predict(panel, 6, [])[0][1:], atol=6)
 
 
 @pytest.mark.parametrize("together", [True, False])

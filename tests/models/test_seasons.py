@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 from skly.models.seasons import choose_seasons
-from skly.models.settings import Settings
 
 
 def wave(length, period):
@@ -17,27 +16,27 @@ def test_finds_a_period_under_a_trend_with_gaps(panel_of, period, noise):
     values = np.tile(rng.normal(size=period), 12) + 0.05 * np.arange(12 * period)
     values += noise * rng.normal(size=len(values))
     values[rng.choice(len(values), period // 2)] = np.nan
-    assert choose_seasons(panel_of([values]), Settings(3)) == (period,)
+    assert choose_seasons(panel_of([values])) == (period,)
 
 
 def test_finds_two_periods(panel_of):
     weekend = np.arange(840) // 24 % 7 >= 5
     noise = np.random.default_rng(0).normal(0, 0.1, 840)
     values = (2 + wave(840, 24)) * np.where(weekend, 0.5, 1) + noise
-    assert choose_seasons(panel_of([values]), Settings(3)) == (24, 168)
+    assert choose_seasons(panel_of([values])) == (24, 168)
 
 
 @pytest.mark.parametrize("walk", [False, True])
 def test_rarely_finds_a_period_in_chance(panel_of, walk):
     rows = np.random.default_rng(1).normal(size=(200, 120))
     rows = rows.cumsum(axis=1) if walk else rows
-    assert sum(bool(choose_seasons(panel_of([row]), Settings(3))) for row in rows) <= 8
-    assert choose_seasons(panel_of(rows), Settings(3)) == ()
+    assert sum(bool(choose_seasons(panel_of([row]))) for row in rows) <= 8
+    assert choose_seasons(panel_of(rows)) == ()
 
 
 def test_a_panel_shows_a_season_too_weak_for_one_series(panel_of):
     rows = np.random.default_rng(2).normal(size=(40, 72)) + 0.6 * wave(72, 12)
-    assert choose_seasons(panel_of(rows), Settings(3)) == (12,)
+    assert choose_seasons(panel_of(rows)) == (12,)
 
 
 @pytest.mark.parametrize(
@@ -45,14 +44,13 @@ def test_a_panel_shows_a_season_too_weak_for_one_series(panel_of):
     [(10, (12,), ()), (14, (12,), (12,)), (400, (7, 365), (7,)), (730, (7, 365), (7, 365))],
 )
 def test_takes_the_calendars_periods_that_fit(panel_of, length, offered, chosen):
-    settings = Settings(3, calendar_seasons=offered)
-    assert choose_seasons(panel_of([np.arange(length)]), settings) == chosen
+    assert choose_seasons(panel_of([np.arange(length)], calendar_seasons=offered)) == chosen
 
 
 def test_the_user_decides(panel_of):
     panel = panel_of([wave(120, 12)])
-    assert choose_seasons(panel, Settings(3, seasons=())) == ()
-    assert choose_seasons(panel, Settings(3, seasons=(5,))) == (5,)
+    assert choose_seasons(panel, ()) == ()
+    assert choose_seasons(panel, (5,)) == (5,)
 
 
 @pytest.mark.parametrize(
@@ -61,4 +59,4 @@ def test_the_user_decides(panel_of):
 def test_competition_data(panel_of, data_folder, name, seasons):
     table = pd.read_csv(data_folder / name).query("held_out == 0")
     histories = [part for _, part in table.groupby("id")["y"]] if "id" in table else [table["y"]]
-    assert choose_seasons(panel_of(histories), Settings(3)) == seasons
+    assert choose_seasons(panel_of(histories)) == seasons

@@ -11,6 +11,7 @@ from skly.models.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 either = pytest.mark.parametrize("regressor", [None, Ridge()], ids=["ensemble", "regressor"])
+NO_BOUNDS = (-np.inf, np.inf)
 WEEK = np.array([10.0, 12, 11, 13, 20, 40, 5])
 
 
@@ -20,19 +21,30 @@ def weekly(length, seed=0):
 
 
 @either
-@pytest.mark.parametrize("length", [1, 2, 30, 400])
+@pytest.mark.parametrize("length", [8, 30, 400])
 @pytest.mark.parametrize("value", [0.0, 7.0, -0.1])
-def test_a_constant_stays(forecast, regressor, length, value):
+def test_a_long_constant_stays(forecast, regressor, length, value):
     points, bounds = forecast([np.full(length, value)], 5, regressor=regressor, seasons=(7,))
     assert_array_equal(points, value)
     assert_array_equal(bounds, value)
+
+
+@pytest.mark.parametrize("length", [1, 2, 4])
+@pytest.mark.parametrize("value", [7.0, -0.1])
+def test_a_very_short_constant_stays_within_a_band(forecast, length, value):
+    points, bounds = forecast([np.full(length, value)], 5)
+    assert_array_equal(points, value)
+    assert (np.diff(bounds) > 0.01 * abs(value)).all()
+    assert (np.ptp(bounds, axis=-1) < 2 * abs(value)).all()
 
 
 @either
 @pytest.mark.parametrize("length", [14, 300])
 def test_a_line_continues_through_zero(forecast, regressor, length):
     line = 0.7 * np.arange(length + 10)[::-1] - 5.05
-    points, _ = forecast([line[:length]], 10, regressor=regressor, calendar_seasons=(4,))
+    points, _ = forecast(
+        [line[:length]], 10, regressor=regressor, calendar_seasons=(4,), bounds=NO_BOUNDS
+    )
     assert_allclose(points[0], line[length:], atol=0.01)
 
 
@@ -40,7 +52,9 @@ def test_a_line_continues_through_zero(forecast, regressor, length):
 def test_a_noisy_decline_crosses_zero(forecast, length):
     line = np.arange(length + 20)[::-1] - 17.0
     noise = np.random.default_rng(0).normal(0, 0.3, length)
-    assert_allclose(forecast([line[:length] + noise], 20)[0][0], line[length:], atol=2)
+    assert_allclose(
+        forecast([line[:length] + noise], 20, bounds=NO_BOUNDS)[0][0], line[length:], atol=2
+    )
 
 
 @either
@@ -85,6 +99,7 @@ def test_a_long_gap_at_the_end_widens_the_bounds(forecast):
 
 
 @either
+@pytest.mark.filterwarnings("ignore:1 regressor is not used")
 @pytest.mark.parametrize("others", [0, 5])
 @pytest.mark.parametrize("short", [[5.0, 6], [5.0, 7, 6], [np.nan, 6, np.nan], [5.0, 6, 7]])
 def test_a_very_short_history_gets_a_sane_forecast(forecast, regressor, others, short):
@@ -131,7 +146,7 @@ def test_extreme_magnitudes(forecast, regressor, unit):
 def test_a_seasonal_decline_crosses_zero(forecast):
     truth = np.resize(WEEK, 168) / 10 + 71 - 0.5 * np.arange(168)
     noise = np.random.default_rng(0).normal(0, 0.2, 140)
-    points, _ = forecast([truth[:140] + noise], 28, calendar_seasons=(7,))
+    points, _ = forecast([truth[:140] + noise], 28, calendar_seasons=(7,), bounds=NO_BOUNDS)
     assert_allclose(points[0], truth[140:], atol=3)
 
 

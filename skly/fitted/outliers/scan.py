@@ -213,11 +213,12 @@ def _one_step_errors(z: Floats, out: Floats) -> float:
 
     So each sudden move makes one large error, and a spike's way back none. Returns the drift.
     """
-    limit, drift, count = 3 * _mean_change(z, 1), 0.0, 0
+    limit, drift, count, moves = 3 * _mean_change(z, 1), 0.0, 0, 0
     for t in range(1, len(z)):
         if not math.isnan(z[t] - z[t - 1]):
             drift, count = drift + min(max(z[t] - z[t - 1], -limit), limit), count + 1
-    drift /= max(count, 1)
+            moves += z[t] != z[t - 1]
+    drift = drift / count if 2 * moves > count else 0.0
     a = b = c = _median(z, 0, 3, 1) - 2 * drift
     for t in range(len(z)):
         a, b, c, out[t] = a + drift, b + drift, c + drift, 0.0

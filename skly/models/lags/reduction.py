@@ -34,7 +34,7 @@ class Reduction(Wrapper):
     for the strategies. The intervals are the seasonal naive forecast's until they are calibrated.
 
     A window also holds the dates and covariates, if the values are enough to learn from those. On
-    under 150 values the forecast is averaged with a naive one, as far as a holdout says.
+    under 150 values the forecast is averaged with a naive one, unless a holdout says otherwise.
 
     Parameters
     ----------
@@ -93,7 +93,7 @@ class Reduction(Wrapper):
         if (amount := count_known(panel)) >= _ENOUGH_ALONE:
             return model
         odds = max((amount / _EVEN_ODDS) ** 2, 0.5)
-        return Ensemble([model, _best_naive(panel, period)], priors=[odds, 1.0])
+        return BestOf([Ensemble([model, _best_naive(panel, period)], priors=[odds, 1.0]), model])
 
 
 def _best_naive(panel: Panel, period: int) -> Naive:

@@ -1,0 +1,172 @@
+"""Which values are set aside, and which are kept."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skly import DataNotice, Forecaster
+from skly.data.panel import Panel
+from skly.fitted.outliers import Screen
+from skly.models import Naive, Pretrained, SeasonalNaive
+
+pytestmark = pytest.mark.filterwarnings("error")
+MONTHS = pd.date_range("2018-01-01", periods=63, freq="MS")
+DAYS = pd.date_range("2021-01-01", periods=800)
+
+
+def noisy(truth, times, spread=2.0, seed=0):
+    return pd.Series(truth + np.random.default_rng(seed).normal(0, spread, len(times)), times)
+
+
+def set_aside(*histories, seasons=()):
+    """The places, for each history."""
+    lengths = np.array([len(history) for history in histories])
+    panel = Panel.from_lengths(np.concatenate(histories) * 1.0, lengths, seasons)
+    found = Screen().inspect(panel, whole=True)
+    places = lengths[found.histories] - 1 - found.ages
+    return [sorted(places[found.histories == one]) for one in range(len(histories))]
+
+
+def notices_of(action):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        action()
+    return [str(one.message) for one in caught if "set aside" in str(one.message)]
+
+
+@pytest.mark.parametrize("factor", [0.0, 0.2, 10.0, -1.0, 1e6])
+@pytest.mark.parametrize("place", [0, 40, 82, 83])
+def test_a_slip_is_found_wherever_it_lies(place, factor):
+    time = np.arange(84)
+    values = (200 + 2 * time) * (1 + 0.3 * np.sin(time * np.pi / 6))
+    values *= np.random.default_rng(0).lognormal(0, 0.03, 84)
+    values[place] *= factor
+    values[[10, 55]] = np.nan
+    assert set_aside(values, seasons=(12,)) == [[place]]
+
+
+def test_a_slip_long_ago_is_found_too():
+    values = np.random.default_rng(0).normal(100, 3, 10_000)
+    values[[77, 5000]] = 900
+    assert set_aside(values) == [[77, 5000]]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, size: rng.normal(100, 5, size),
+        lambda rng, size: rng.normal(size=size).cumsum(axis=1),
+        lambda rng, size: rng.poisson(0.05, size),
+        lambda rng, size: rng.poisson(8, size),
+        lambda rng, size: rng.poisson(rng.gamma(0.2, 100, size)),
+        lambda rng, size: (
+            rng.normal(40, 2, size) + (rng.random(size) < 0.05) * rng.gamma(3, 50, size)
+        ),
+    ],
+    ids=["noise", "walk", "sparse", "counts", "lumpy", "spiky"],
+)
+def test_natural_variation_is_kept(draw):
+    places = set_aside(*draw(np.random.default_rng(0), (200, 300)), seasons=(7,))
+    assert sum(map(bool, places)) <= 6
+
+
+def test_a_half_filled_month_is_named_and_both_readings_are_covered():
+    y = noisy(100 + 2 * np.arange(60), MONTHS[:60])
+    y.iloc[-1] *= 0.3
+    with pytest.warns(DataNotice, match="2022-12.*outliers=False"):
+        forecaster = Forecaster(3, model=Pretrained()).fit(y)
+    result = forecaster.predict()
+    assert_allclose(result["forecast"], [220, 222, 224], atol=4)
+    assert (result["lo_80"] < 72).all()
+    assert_array_equal(forecaster.history().iloc[:, -1], y)
+    kept = Forecaster(3, model=Naive(), outliers=False).fit(y)
+    assert_array_equal(kept.predict()["forecast"], y.iloc[-1])
+
+
+def test_an_update_names_each_value_once_and_three_make_a_new_level():
+    y = noisy(np.where(np.arange(203) < 200, 100, 300), DAYS[:203])
+    forecaster = Forecaster(7, model=SeasonalNaive()).fit(y[:200])
+    for day, level in (200, 100), (201, 100), (202, 300):
+        said = notices_of(lambda day=day: forecaster.update(y[day : day + 1]))
+        assert [text[:8] for text in said] == ["1 value "] * (level == 100)
+        assert all(f"{DAYS[day]:%Y-%m-%d}" in text for text in said)
+        assert_allclose(forecaster.predict()["forecast"], level, rtol=0.07)
+
+
+def test_each_fold_is_judged_by_its_own_past():
+    y = noisy(np.where(np.arange(206) < 200, 100, 300), DAYS[:206])
+    forecaster = Forecaster(1, model=Naive())
+    with pytest.warns(DataNotice, match="2 values are set aside"):
+        folds = forecaster.backtest(y, n_origins=5, refit=False)
+    assert_array_equal(folds["forecast"], y.iloc[[199, 199, 202, 203, 204]])
+
+
+def test_a_series_gets_one_verdict_in_any_company():
+    table = pd.DataFrame({name: noisy(100, DAYS[:90], seed=name) for name in range(3)})
+    table.iloc[-1, 1] = 900
+    with pytest.warns(DataNotice, match='2021-03-31 in "1"'):
+        forecaster = Forecaster(3, model=Pretrained()).fit(table)
+    together = forecaster.predict().iloc[:, -5:].to_numpy().reshape(3, 3, 5)
+    for name in range(3):
+        assert_array_equal(forecaster.predict(ids=[name]).iloc[:, -5:], together[name])
+
+
+def test_a_slip_is_dated_rightly_among_closed_days():
+    days = pd.bdate_range("2023-01-02", periods=200).delete([30, 150, 180])
+    y = pd.Series(100 + np.random.default_rng(0).normal(size=197).cumsum(), days)
+    y.iloc[140] *= 10
+    with pytest.warns(DataNotice, match=f"set aside.*{days[140]:%Y-%m-%d}"):
+        Forecaster(3, model=Naive()).fit(y)
+
+
+def test_a_price_keeps_its_jump():
+    y = pd.Series(100 + np.random.default_rng(0).normal(size=300).cumsum(), DAYS[:300])
+    y.iloc[-1] += 15
+    result = Forecaster(5, model=Pretrained()).fit(y).predict()
+    assert_allclose(result["forecast"], y.iloc[-1], atol=2)
+    assert (result["lo_80"] < y.iloc[-2]).all()
+
+
+def test_a_lockdown_does_not_return():
+    is_closed = (MONTHS >= "2022-04") & (MONTHS < "2022-08")
+    y = noisy(np.where(is_closed, 200, 1000), MONTHS, 20)
+    with pytest.warns(DataNotice, match="4 values"):
+        forecaster = Forecaster(12, model=SeasonalNaive()).fit(y)
+    assert_allclose(forecaster.predict()["forecast"], 1000, atol=80)
+
+
+@pytest.mark.parametrize(
+    ("peaks", "options", "is_kept"),
+    [
+        (["2021-06-10"], {}, False),
+        (["2021-06-10", "2022-06-16"], {}, True),
+        (["2021-06-10"], {"flag": ["2021-06-10"]}, True),
+        (["2021-06-10"], {"flag": DAYS[::5]}, False),
+        (["2021-04-02"], {}, False),
+        (["2021-04-02"], {"holidays": "DE"}, True),
+    ],
+    ids=["once", "yearly", "flagged", "a common flag", "no calendar", "a holiday"],
+)
+def test_a_peak_with_a_reason_is_kept(peaks, options, is_kept):
+    y = noisy(100 + 200 * DAYS.isin(pd.to_datetime(peaks)), DAYS)[:790]
+    X = pd.DataFrame({"flag": DAYS.isin(pd.to_datetime(options.get("flag", [])))}, DAYS)
+    forecaster = Forecaster(3, model=Naive(), holidays=options.get("holidays"))
+    said = notices_of(lambda: forecaster.fit(y, X if "flag" in options else None))
+    assert bool(said) != is_kept
+
+
+@pytest.mark.parametrize(
+    ("day", "n_series", "is_kept"),
+    [("2021-07-12", 1, False), ("2021-07-12", 6, True), ("2021-12-20", 1, True)],
+)
+def test_an_event_seen_once_needs_the_panel_or_the_calendar(day, n_series, is_kept):
+    table = pd.DataFrame({name: noisy(100, DAYS[:420], seed=name) for name in range(6)})
+    table.loc[day, : n_series - 1] += 200
+    assert bool(notices_of(lambda: Forecaster(3, model=Naive()).fit(table))) != is_kept
+
+
+def test_the_option_is_checked():
+    with pytest.raises(ValueError, match="outliers="):
+        Forecaster(outliers="no").fit([1.0, 2, 3])
