@@ -24,7 +24,7 @@ _LARGEST_ERROR = 3.5  # standard deviations
 _MOST_CLASSES, _TRIALS_PER_CLASS = 5, 20
 # How many independent horizons the prior counts as for a class, and the class for a series.
 _PRIOR_TRIALS, _CLASS_TRIALS = 2.0, 10.0
-_MOST_FACTORS, _FACTOR_MARGIN = 8, 1.3
+_MOST_FACTORS, _TRIALS_PER_FACTOR, _FACTOR_MARGIN = 8, 4, 1.3
 
 
 @dataclass(frozen=True)
@@ -185,7 +185,8 @@ def _split_factors(
     """The principal components that stand out by parallel analysis (Horn, 1965), and the rest."""
     series = in_step[errors.known[in_step].any(axis=(1, 2))]
     values = errors.values[series]
-    n_tried = min(_MOST_FACTORS, len(series) - 1, errors.values[0].size - 1)
+    n_trials = errors.trials * errors.values.shape[1]
+    n_tried = min(_MOST_FACTORS, len(series) - 1, int(n_trials // _TRIALS_PER_FACTOR))
     count, loadings = 0, np.zeros((len(errors.values), 0))
     if n_tried > 0:
         # Series that are shifted against each other keep their own dependence, and share none.
