@@ -14,8 +14,6 @@ N_FOLDS, STRETCH = 3, 50
 
 def patient(regressor, epochs):
     """A network with no base, which Adam trains on every row until the error has converged."""
-    if regressor is skly.DBNSGARegressor:
-        epochs *= 2  # a reward says less than an error does, and SGA would stop short
     return regressor(
         linear_base=False,
         early_stopping=False,

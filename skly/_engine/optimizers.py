@@ -27,7 +27,7 @@ class Optimizer(NamedTuple):
 
 @jitable
 def _flushed(x: Any) -> Any:
-    """An idle unit's moments decay to subnormal numbers, which many processors are slow at."""
+    """An unused unit's moments decay to subnormal numbers, which many processors are slow at."""
     return where(magnitude(x) < _NEGLIGIBLE, 0.0, x)
 
 

@@ -104,7 +104,7 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
 
     @property
     def loss_curve_(self) -> list[float]:
-        """The rule's mean energy on the training rows, in scaled units, for each epoch."""
+        """The rule's mean energy on the training rows, for each epoch."""
         return self.curves_.energy
 
     @property
@@ -162,16 +162,11 @@ class NetworkRegressor(SharedParameters, MultiOutputMixin, RegressorMixin, BaseE
             self.n_outputs_, self._flat_target = Y.shape[1], y.ndim == 1
         self.network_: Network = self._network(X, Y, resume)
         dtype = self.network_.dtype
-        if resume:
-            inputs = self.units_.inputs.apply(X, dtype)
-            self.units_: Units = self.units_.widened_to(inputs)
-        else:
-            self.units_ = self._fit_units(X, y, weights)
-            inputs = self.units_.to_inputs(X, dtype)
+        self.units_: Units = self.units_.widened_to(X) if resume else self._fit_units(X, y, weights)
+        inputs, targets = self.units_.to_inputs(X, dtype), self.units_.to_targets(X, Y, dtype)
+        if not resume:
             if self.linear_base and self._hidden_sizes():
                 self.units_ = self.units_.limited_to(inputs)
-        targets = self.units_.to_targets(X, Y, dtype)
-        if not resume:
             seen = slice(len(X) - stopping.n_validation)
             self._initialize(inputs[seen], targets[seen], weights[seen])
         samples = Samples.of(inputs, targets, weights[:, None], dtype)

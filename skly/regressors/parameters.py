@@ -50,7 +50,7 @@ class SharedParameters:
         Stop once more epochs than this, in a row, make no progress.
     early_stopping : bool, default=True
         Hold out the last rows, judge progress on them, and keep the weights that did best there.
-        A network that does not clearly improve on its linear base is left silent.
+        A network that does not clearly improve on its linear base adds nothing to it.
     validation_fraction : float, default=0.2
         The share of rows to hold out.
     error_margin : float, optional

@@ -13,6 +13,8 @@ from skly.regressors.linear import LinearBase, fit_base
 
 SCALINGS = ("standard", "minmax", None)
 
+_MOST_WIDENING = 1000.0
+
 
 @dataclass(frozen=True)
 class Units:
@@ -48,19 +50,22 @@ class Units:
             inputs,
             scale_for(residuals, "minmax" if scaling and bounded_outputs else scaling),
             base and base._replace(limits=limits, flat_target=y.ndim == 1),
-            None if limits is None else (limits - inputs.offset) / inputs.unit,
+            None if limits is None or scaling is None else (limits - inputs.offset) / inputs.unit,
         )
 
     def limited_to(self, inputs: NDArray[Any]) -> Self:
         """Hold the network's inputs to the range of these scaled rows."""
         return replace(self, input_limits=_range_of(inputs))
 
-    def widened_to(self, inputs: NDArray[Any]) -> Self:
-        """Widen the limits to take in these scaled rows."""
+    def widened_to(self, X: NDArray[Any]) -> Self:
+        """Widen the limits to take in these rows, unless a column's unit is far too small."""
         if self.input_limits is None:
             return self
-        both = np.vstack([self.input_limits, _range_of(inputs)])
-        return replace(self, input_limits=np.array([both.min(axis=0), both.max(axis=0)]))
+        limits, seen = self.input_limits, (_range_of(X) - self.inputs.offset) / self.inputs.unit
+        wider = np.array([np.minimum(limits[0], seen[0]), np.maximum(limits[1], seen[1])])
+        width = limits[1] - limits[0]
+        is_too_wide = (width > 0) & (wider[1] - wider[0] > _MOST_WIDENING * width)
+        return replace(self, input_limits=np.where(is_too_wide, limits, wider))
 
     def to_inputs(self, X: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
         return self.inputs.apply(X, dtype, self.input_limits)

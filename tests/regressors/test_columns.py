@@ -60,14 +60,14 @@ def test_a_ratio_that_was_constant_changes_no_forecast(network, dtype, linear_ba
     rows = np.c_[X.astype(dtype), net * dtype(0.19) / net]
     model = network(max_iter=5, linear_base=linear_base, random_state=0).fit(rows, Y)
     assert np.ptp(rows[:, 2]) > 0
-    assert_allclose(model.predict(rows + [0, 0, 5]), model.predict(rows), atol=1e-5)
+    assert_allclose(model.predict(rows + np.r_[0, 0, 5]), model.predict(rows), atol=1e-5)
 
 
 def test_what_is_left_of_a_difference_that_should_be_zero_is_not_followed(network):
     gross = np.random.default_rng(1).uniform(10, 100, 300)
     rows = np.c_[X, gross - 0.19 * gross - 0.81 * gross]
     model = network(max_iter=5, random_state=0).fit(rows, Y)
-    assert np.abs(model.predict(rows + [0, 0, 0.01]) - model.predict(rows)).max() < 1
+    assert np.abs(model.predict(rows + np.r_[0, 0, 0.01]) - model.predict(rows)).max() < 1
 
 
 def test_a_column_with_a_small_but_clear_effect_is_followed_far():
@@ -79,6 +79,13 @@ def test_a_column_with_a_small_but_clear_effect_is_followed_far():
 def test_a_column_that_begins_to_vary_is_learnt():
     model = skly.BackpropMLPRegressor(random_state=0, warm_start=True).fit(X * [0, 1], Y)
     assert model.fit(X, Y).score(X, Y) > 0.95
+
+
+def test_a_change_beyond_the_last_digits_does_not_swamp_later_training(network):
+    rows = np.c_[X, 0.19 + 1e-10 * PATTERNS["noise"]]
+    model = network(random_state=0).partial_fit(rows, Y)
+    rows[:, 2] = 0.2
+    assert model.partial_fit(rows, Y).score(rows, Y) > 0.9
 
 
 def test_a_wide_table_gets_its_ridge_in_memory_of_its_own_size():
