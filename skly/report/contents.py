@@ -102,37 +102,38 @@ class Contents:
         # A lone series may be a price or a temperature, so its total does not lead the page.
         leads = is_asked or self.forecaster.aggregate is not None or self.n_series > 1
         if is_asked or len(table) > 1 or not leads:
-            with_times = over is not None or not self.ids
-            sections["totals"] = self._listing(_largest_first(table), with_times)
+            times = "From" if over is not None or not _before(table, "forecast") else None
+            sections["totals"] = self._listing(_largest_first(table), times)
         # Several targets have no common unit, and series that end apart no common future.
         if not leads or "target" in self.ids or self.forecast.index.nunique() > self.horizon:
             return sections
         whole, past = self._total([], None), self._past_totals()
         before, when = self._to_compare_with(past)
         change = whole["forecast"].iloc[0] / before - 1 if before > 0 else None
-        sections["grand_total"] = self._listing(whole, with_times=False).rows[0], change, when
+        sections["grand_total"] = self._listing(whole, None).rows[0], change, when
         if self.n_series > 1:
             name = f"The total of {self.n_series:,} series"
             sections["all_series"] = self._card(name, past, self._total([], 1))
         return sections
 
     def drivers(self) -> dict[str, Any]:
-        if not hasattr(self.forecaster, "explain") or not (
-            self.forecaster.covariates_ or self.forecaster.holidays
-        ):
+        if not (self.forecaster.covariates_ or self.forecaster.holidays):
             return {"effects": []}
         ids = {"ids": self.forecaster.ids_[self.largest]} if self.ids else {}
         table = _by_time(self.forecaster.explain(**ids), "baseline")
         parts = table.drop(columns=[*self.ids, "baseline", "forecast"])
         means = parts.mean()[parts.abs().max().sort_values(ascending=False).index[:_MOST_DRIVERS]]
         spelled, widths = _signed(means), 50 * means / (means.abs().max() or 1)
+        is_felt = parts.abs().max() > 1e-3 * table["forecast"].abs().mean()
         effects = []
         for name, width in widths.items():
             peak = table.iloc[[parts[name].abs().argmax()]]
             place = _name_among(peak.index, table.index)[0] + f", {self._name(peak)}" * bool(
                 self.ids
             )
-            largest = f"{_signed(peak[name]).iloc[0]} ({place})" if parts[name].any() else "none"
+            largest = (
+                f"{_signed(peak[name]).iloc[0]} ({place})" if is_felt[name] else "next to none"
+            )
             effects.append(
                 Effect(str(name), spelled[name], 50 + min(width, 0), abs(width), largest)
             )
@@ -169,13 +170,13 @@ class Contents:
 
     def _card(self, name: str, past: pd.Series, rows: pd.DataFrame) -> Card:
         rows = rows.drop(columns=_before(rows, "forecast"))
-        return Card(name, lay_out(past, rows, self.levels), self._listing(rows, with_times=True))
+        return Card(name, lay_out(past, rows, self.levels), self._listing(rows, "Time"))
 
-    def _listing(self, table: pd.DataFrame, with_times: bool) -> Listing:
+    def _listing(self, table: pd.DataFrame, time_label: str | None) -> Listing:
         ids, top = _before(table, "forecast"), table.head(_MOST_ROWS)
         text = top.drop(columns=ids).map(_spelling(top["forecast"]))
         labels = [top[name].astype(str).tolist() for name in ids]
-        labels += [name_times(top.index)] * with_times
+        labels += [name_times(top.index)] if time_label else []
         rows = [
             (
                 [each[row] for each in labels],
@@ -184,7 +185,7 @@ class Contents:
             )
             for row, cells in enumerate(text.to_dict("records"))
         ]
-        return Listing([*map(str, ids), *["Time"] * with_times], rows, len(table) - len(top))
+        return Listing([*map(str, ids), *filter(None, [time_label])], rows, len(table) - len(top))
 
 
 def _by_time(table: Any, first_value: Any) -> pd.DataFrame:
