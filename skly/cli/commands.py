@@ -68,7 +68,8 @@ class _Command(click.Command):
 class _Group(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
         """On Windows, click would replace ``--target '*'`` with the folder's file names."""
-        return super().main(*args, **kwargs | {"windows_expand_args": False})
+        kwargs["windows_expand_args"] = False
+        return super().main(*args, **kwargs)
 
 
 def _shared_parameters() -> list[click.Parameter]:

@@ -46,7 +46,7 @@ def run_forecast(
         model = saved or skly.Forecaster(horizon or 1, **parameters)
         horizon = horizon or model.horizon
         totals = _totals(total_by, total_over, model.id_col) if total_by or total_over else {}
-        y, X = export.split(horizon, saved and saved.covariates_, [model.holidays])
+        y, X = export.split(horizon, saved and saved.covariates_, [model.holidays or ""])
         begin("Updating" if saved else "Training")
         model.update(y, X) if saved else model.fit(y, X)
         begin("Forecasting")
@@ -116,7 +116,7 @@ def _read(file: IO[bytes], options: dict[str, Any], **more: Any) -> tuple[Export
     return export, {**given, **export.columns, "n_jobs": -1}
 
 
-def _totals(by: tuple[str, ...], over: str | None, id_col: str | list[str]) -> dict[str, Any]:
+def _totals(by: tuple[str, ...], over: str | None, id_col: Any) -> dict[str, Any]:
     """The arguments of `predict_total`. Column names may be in any letter case."""
     ids = [id_col] if isinstance(id_col, str) else list(id_col)
     names = {name.casefold(): name for name in ids}

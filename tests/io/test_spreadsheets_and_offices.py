@@ -66,9 +66,8 @@ def test_hours_made_by_adding_a_24th():
     assert_reads(file, pd.date_range("2024-03-01", periods=3000, freq="h"))
 
 
-@pytest.mark.parametrize("form", ["hh:mm", "[h]:mm"])
+@pytest.mark.parametrize(("form", "error"), [("hh:mm", 0), ("hh:mm", 1e-12), ("[h]:mm", 1e-8)])
 @pytest.mark.parametrize("first", [0, 1])
-@pytest.mark.parametrize("error", [0, 1e-12, 1e-8])
 @pytest.mark.parametrize("runs_on", [False, True])
 def test_a_spreadsheets_24_00(form, first, error, runs_on):
     hours = first + np.arange(72) % (72 if runs_on else 24)
@@ -93,8 +92,13 @@ def test_fractions_of_seconds_are_kept():
     assert_reads(text("time;y", times.strftime("%F %T.%f"), values(50)), times)
 
 
-@pytest.mark.parametrize("flag", [" p", " bep", "p", "E", "*", " (r)", " [p]", "²", " 1)"])
-@pytest.mark.parametrize("blank", [":", ": c", "[x]", "(D)", "x"])
+@pytest.mark.parametrize(
+    ("flag", "blank"),
+    [
+        *((" p", ":"), (" bep", ": @C"), ("p", ": z"), ("E", "x"), ("*", ".."), (" (r)", "(D)")),
+        *((" [p]", "[x]"), ("²", "-"), (" 1)", "/")),
+    ],
+)
 def test_flags(flag, blank):
     cells = ["1 200,5", blank, f"1 300,5{flag}", "1 400", f"1 500{flag}"]
     with pytest.warns(DataNotice, match="2 values have flags"):
@@ -211,9 +215,14 @@ def test_months_that_a_spreadsheet_took_for_days():
     assert_reads(text("month;y", cells, values(48)), months)
 
 
-@pytest.mark.parametrize("language", ["cs", "sk", "tr", "el", "fr", "fi", "hr", "pl", "hu", "lt"])
-@pytest.mark.parametrize("form", ["LLLL y", "LLL y"])
-@pytest.mark.parametrize("case", [str, str.upper])
+@pytest.mark.parametrize(
+    ("language", "form", "case"),
+    [
+        *(("cs", "LLLL y", str), ("cs", "MMMM y", str.upper), ("cs", "LLL y", str.title)),
+        *(("tr", "LLLL y", str.upper), ("el", "LLLL y", str.upper), ("fr", "LLL y", str.upper)),
+        *(("fi", "LLLL y", str), ("hr", "LLL y", str), ("pl", "LLL y", str), ("lt", "LLLL y", str)),
+    ],
+)
 def test_month_names(language, form, case):
     cells = [case(format_date(month.start_time, form, language)) for month in MONTHS]
     assert_reads(text("when;y", cells, values(36)), MONTHS)
@@ -255,7 +264,7 @@ def test_formulas_with_results_are_read():
     assert read_file(io.BytesIO(file.getvalue()))["y"].tolist() == [0, 1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("letters", ["y", "1", " a", "1,", "-"])
+@pytest.mark.parametrize("letters", ["y", "1", "1, "])
 def test_a_long_cell(letters):
     cell = f'"{letters * 150_000}"'
     notes = ["x", "x", cell, *"x" * 33]

@@ -43,7 +43,8 @@ class Grid:
 
     def from_row(self, first: int, floats: Sequence[int] = (), times: Sequence[int] = ()) -> Any:
         """Give a row and all below it, with some columns as floats or times if all cells are."""
-        if self.long_text is None or self.separator is None:
+        text, separator = self.long_text, self.separator
+        if text is None or separator is None:
             return self.cells.loc[first:]
 
         def parse(texts: Any, floats: Sequence[int], **more: Any) -> pd.DataFrame:
@@ -51,7 +52,7 @@ class Grid:
                 "dtype": dict.fromkeys(texts, str),
                 "na_values": dict.fromkeys(floats, MISSING),
             }
-            return _parse(self.long_text, self.separator, self.cells.shape[1], first, **more)
+            return _parse(text, separator, self.cells.shape[1], first, **more)
 
         # pandas reads text several times faster where it finds out by itself that it is text.
         digits = pd.to_numeric(self.cells.loc[first], errors="coerce").dropna().index

@@ -14,7 +14,7 @@ from skly.io.reader import vocabulary
 from skly.io.reader.column import mostly
 
 YEAR = r"(?:1[6-9]|2[01])\d\d"
-MARKED_YEAR = rf"^(?:FY ?)?({YEAR})(?: ?\*+| ?\(\w\)| \[.*\])?$"
+MARKED_YEAR = rf"^(?:FY ?)?({YEAR})(?: ?\*+| ?\(\w\)| ?[epr]| \[.*\])?$"
 SERIAL = r"[2-6]\d{4}"
 """A spreadsheet's day number."""
 

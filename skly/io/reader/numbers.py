@@ -16,7 +16,7 @@ _GROUP_MARKS = " '\N{RIGHT SINGLE QUOTATION MARK}_"
 _AROUND_DIGITS = r"^[-+( ]*([^\d.,()+-]*(?:(?<=\w)\.)?).*\d([^\d()-]*)[-) ]*$"
 # As in "1234 p", ": c", "1234(r)", "[x]", "1234E", "1234*", or with a footnote's number.
 _FLAG = (
-    r"(?:(?<=[\d:.%]) +[bcdefinprsuz]{1,3}|(?<=\d)[eprEPR]|(?<=[:.]) *[a-z]+|^[xXF/]"
+    r"(?:(?<=[\d:.%]) +[bcdefinprsuz]{1,3}|(?<=\d)[eprEPR]|(?:(?<=^:)|(?<=^\.\.)) *\D+|^[xXF/]"
     r"| *[(\[][A-Za-z ,]{1,6}[)\]]|(?<=[\d%]) *[*†‡¹²³⁴⁵ᵉᵖʳ⁽⁾]+|(?<=\d) \d\))$"
 )
 _LOCAL_CURRENCIES = ("kr", "fr", "sfr", "rs", "rp", "zł", "kč", "ft", "lei", "円", "元", "원")

@@ -62,10 +62,10 @@ def _mended(column: Column, times: pd.Series) -> pd.Series:
     ) > 4 * dates.unevenness(days):
         return times
     mended = _swapped(times)
-    moved = mended[mended != times]
     what = "date has its day and month swapped|dates have their day and month swapped"
-    examples = (f"row {row} is {time:%Y-%m-%d}" for row, time in moved.items())
-    notify(len(moved), what, examples, "A spreadsheet seems to have done that, and it is undone.")
+    examples = (f"{day.date()} is {other[row].date()}" for row, day in days[days != other].items())
+    advice = "A spreadsheet seems to have done that, and it is undone."
+    notify(int((mended != times).sum()), what, examples, advice)
     return mended
 
 

@@ -68,7 +68,8 @@ def _is_clock(column: Column) -> bool:
 
 
 def _best_dates(columns: list[Column]) -> Column:
-    """Prefer evenly spaced dates to those of, say, the last edit, then the first of the finest."""
+    """Prefer whole, evenly spaced dates to those of, say, an edit; then the first of the finest."""
+    columns = [each for each in columns if (each.coded[1] != "").all()] or columns
     columns = list(filter(_is_even, columns)) or columns
     most = max(len(column.coded[1]) for column in columns)
     return next(column for column in columns if len(column.coded[1]) > most / 1.5)

@@ -46,6 +46,9 @@ BESIDE_PRICE = _words(
 )
 VOLUME = _words("volum*")
 
-TOTAL = _words("totals? totale totaal sum summe gesamt* somme suma итого 合计 合計")
+TOTAL = _words(
+    "total[set]? totaal sum summe gesamt* insgesamt somme suma razem celkem spolu toplam yhteensä "
+    "összesen итого всего 合计 合計"
+)
 
 TIME = (DATE, STEP, YEAR, QUARTER, MONTH, WEEK, DAY, HOUR)
