@@ -4,6 +4,7 @@ A tick is a microsecond since 1970 (in UTC, if the times have a zone), or the in
 """
 
 import datetime as dt
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -147,6 +148,11 @@ def to_ticks(column: Any, where: str) -> tuple[Axis, Ints]:
         return Axis("period", str(times.dtype)), times.asfreq("us", how="start").asi8.copy()
     if times.dtype.kind in "iuf":
         return Axis("integer"), _read_integers(times, where)
+    if times.inferred_type == "string" and len(times[0]) <= len("2024-12-31 23:59:59"):
+        with suppress(ValueError):  # the slower way below finds the cause
+            plain = pd.to_datetime(times, format="ISO8601")
+            if plain.tz is None and not plain.hasnans:
+                return _read_stamps(plain, where)
     codes, distinct = factorize(times, where)
     axis, ticks = _read_objects(pd.Index(np.asarray(distinct, dtype=object)), where)
     return axis, ticks[codes]

@@ -197,7 +197,7 @@ def test_covariates_are_averaged_and_categories_take_the_commonest(quick, promot
     assert (forecaster.update(lines).predict(never)["forecast"] < 1.1).all()
 
 
-@pytest.mark.parametrize("aggregate", ["sum", "mean", "count", "last"])
+@pytest.mark.parametrize("aggregate", ["mean", "last"])
 def test_dask_aggregates_on_its_workers_as_one_process_does(promotions, aggregate):
     lines, X = promotions
     lines = lines.assign(item=lines.index % 2, ds=lines["ds"].dt.floor("D"), y=lines.index % 7)

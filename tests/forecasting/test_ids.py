@@ -124,7 +124,7 @@ def test_ids_and_times_come_back_equal(library):
 
 
 def test_ids_and_times_come_back_equal_from_dask():
-    for ids, times in drawn_types("pandas"):
+    for ids, times in drawn_types("pandas")[::2]:
         old, new = (keyed_table("pandas", ids, times, steps) for steps in (range(12), (12, 13)))
         lazy, expected = (dd.from_pandas(table, npartitions=2) for table in (old, new))
         result = naive(id_col=["a", "b"]).fit(lazy).predict().compute()

@@ -10,6 +10,7 @@ import pandas as pd
 
 from skly.data.arrays import Floats, Ints
 from skly.data.tables.column_types import ColumnType
+from skly.data.tables.style import Columns
 
 
 def wrap(data: Any) -> Any:
@@ -29,12 +30,16 @@ def column_type(frame: Any, name: str) -> ColumnType | None:
     return ColumnType.of_arrow(frame[name].to_native().type) if is_arrow else None
 
 
-def to_pandas(frame: Any, names: Collection[str], ids: Collection[Any]) -> pd.DataFrame:
-    """Convert some columns, with no need of pyarrow. Those among `ids` keep their exact values."""
-    columns = {
-        name: (_ids_to_pandas if name in ids else _column_to_pandas)(frame[name]) for name in names
-    }
+def to_pandas(frame: Any, names: Collection[str], keys: Columns) -> pd.DataFrame:
+    """Convert some columns, with no need of pyarrow. Ids keep their exact values."""
+    ways = {**dict.fromkeys(keys.ids, _ids_to_pandas), keys.time: _times_to_pandas}
+    columns = {name: ways.get(name, _column_to_pandas)(frame[name]) for name in names}
     return pd.DataFrame(columns, copy=False)
+
+
+def _times_to_pandas(column: Any) -> Any:
+    """Not as codes, if text: the stamps of events are nearly all distinct."""
+    return column.to_numpy() if column.dtype == nw.String else _column_to_pandas(column)
 
 
 def _ids_to_pandas(column: Any) -> Any:

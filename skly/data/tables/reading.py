@@ -47,7 +47,7 @@ def read_keys(
     """`like` is the style of an earlier table. With `counts_rows` each value reads as 1."""
     if like and like.id_names[1:]:
         columns = columns._replace(id=like.id_names)
-    view = as_pandas(data, columns, "The data")
+    view = as_pandas(data, columns, "The data", needs_target=not counts_rows)
     columns = view.names_like(like, columns) if like else columns
     if counts_rows and view.keys(columns)[1] is None:
         raise _no_times_error(view.frame, columns)

@@ -104,7 +104,9 @@ def has_no_rows(data: Any) -> bool:
     return data is None or (isinstance(data, Sized) and not is_dask(data) and not len(data))
 
 
-def as_pandas(data: Any, columns: Columns, what: str, is_target: bool = True) -> PandasView:
+def as_pandas(
+    data: Any, columns: Columns, what: str, is_target: bool = True, needs_target: bool = True
+) -> PandasView:
     if isinstance(data, pd.Series):
         return PandasView(
             data.to_frame(columns.target if data.name is None and is_target else data.name)
@@ -119,7 +121,7 @@ def as_pandas(data: Any, columns: Columns, what: str, is_target: bool = True) ->
             "Call compute() on a part that fits in memory."
         )
     if not isinstance(data, np.ndarray | list | tuple | range | pd.Index):
-        return _foreign_view(data, columns, what, is_target)
+        return _foreign_view(data, columns, what, is_target, needs_target)
     array = data if isinstance(data, np.ndarray) else np.asarray(data, dtype=object)
     if array.ndim not in (1, 2):
         raise ValueError(f"{what} has {array.ndim} dimensions. Give a row per step, in 1 or 2.")
@@ -129,7 +131,9 @@ def as_pandas(data: Any, columns: Columns, what: str, is_target: bool = True) ->
     )
 
 
-def _foreign_view(data: Any, columns: Columns, what: str, is_target: bool) -> PandasView:
+def _foreign_view(
+    data: Any, columns: Columns, what: str, is_target: bool, needs_target: bool
+) -> PandasView:
     from skly.data.tables import foreign
 
     frame = foreign.wrap(data)
@@ -140,9 +144,9 @@ def _foreign_view(data: Any, columns: Columns, what: str, is_target: bool) -> Pa
     if not hasattr(frame, "columns"):
         frame = frame.alias(frame.name or columns.target).to_frame()
     names = frame.columns
-    if is_target and columns.time in names and columns.target in names:
+    if is_target and columns.time in names and (columns.target in names or not needs_target):
         names = [name for name in names if name in columns.names]
-    converted = foreign.to_pandas(frame, names, columns.ids)
+    converted = foreign.to_pandas(frame, names, columns)
     return PandasView(converted, str(frame.implementation), False, frame)
 
 
