@@ -125,6 +125,16 @@ def test_a_line_that_a_new_export_lacks_is_gone():
     assert_series_equal(stored(forecaster), stored(naive().fit(lines.drop(3000))))
 
 
+def test_rows_that_an_update_displaces_are_told_also_in_the_open_period():
+    lines = orders().assign(ds=lambda table: table["ds"].dt.normalize(), unique_id="a")
+    forecaster = naive().fit(lines[:-4])
+    with pytest.warns(DataNotice) as caught:
+        forecaster.update(lines[-12:])
+    assert not any("stored row" in str(notice.message) for notice in caught)
+    with pytest.warns(DataNotice, match="8 stored rows are not among the new ones .2024-06-09"):
+        forecaster.update(lines[-4:])
+
+
 def test_identical_lines_all_count_also_without_freq():
     lines = pd.DataFrame({"ds": pd.date_range("2024", periods=30).repeat(3), "y": 2.0})
     assert stored(naive(None).fit(lines)).tolist() == [6.0] * 30

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skly.data.aggregation.periods import Periods
-from skly.data.arrays import Floats, Ints
+from skly.data.arrays import Floats, Ints, Mask
 from skly.data.axis import Axis
 from skly.data.notices import quoted
 from skly.data.rows import RawRows
@@ -34,7 +34,7 @@ class Bins(NamedTuple):
         ones = np.broadcast_to(1.0, len(raw.ticks))
         return cls(raw.ids, raw.axis, raw.series, raw.ticks, raw.ticks, ones, raw.values)
 
-    def take(self, which: np.ndarray) -> Self:
+    def take(self, which: Mask) -> Self:
         return type(self)(self.ids, self.axis, *(column[which] for column in self[2:]))
 
     def reduced(self, periods: Periods, aggregate: str | None) -> Self:

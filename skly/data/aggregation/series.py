@@ -8,7 +8,7 @@ import pandas as pd
 
 from skly.data.aggregation.bins import Bins
 from skly.data.aggregation.coverage import Coverage, distinct_stamps
-from skly.data.arrays import Ints, bounds_of, ranges
+from skly.data.arrays import Ints, Mask, bounds_of, ranges
 from skly.data.axis import DAY, Axis
 from skly.data.ids import join_ids
 from skly.data.limits import MAX_ABSENT_STEPS
@@ -137,15 +137,18 @@ class Spans(NamedTuple):
         np.maximum.at(lasts, raw.series[is_known], raw.ticks[is_known])
         return cls(raw.ids, firsts, lasts)
 
-    def removed_from(self, raw: RawRows) -> RawRows:
+    def hold(self, raw: RawRows) -> Mask:
+        """Which rows lie within the span of their series."""
         span = self.ids.get_indexer(raw.ids)[raw.series]
-        kept = (span < 0) | (raw.ticks < self.firsts[span]) | (raw.ticks > self.lasts[span])
-        return raw.take(kept)
+        is_within: Mask = (raw.ticks >= self.firsts[span]) & (raw.ticks <= self.lasts[span])
+        return is_within & (span >= 0)
 
 
 def with_newer_rows(stored: RawRows, new: RawRows) -> RawRows:
     """In each series, the new rows replace the stored ones within their span of time."""
-    kept = Spans.of(new).removed_from(stored)
+    is_replaced = Spans.of(new).hold(stored)
+    _notify_of_lost_rows(stored.take(is_replaced & ~np.isnan(stored.values)), new)
+    kept = stored.take(~is_replaced)
     own, theirs, ids = join_ids(kept.ids, new.ids)
     return RawRows(
         ids,
@@ -154,3 +157,27 @@ def with_newer_rows(stored: RawRows, new: RawRows) -> RawRows:
         np.concatenate([kept.ticks, new.ticks]),
         np.concatenate([kept.values, new.values]),
     )
+
+
+def _notify_of_lost_rows(replaced: RawRows, new: RawRows) -> None:
+    """A late row, or the rest of a day, would otherwise displace its neighbours without a word."""
+    if not len(replaced.ticks):
+        return
+    old_keys = _row_hashes(replaced, new.ids.get_indexer(replaced.ids)[replaced.series])
+    which, keys = pd.factorize(np.append(old_keys, _row_hashes(new, new.series)))
+    which, again = which[: len(old_keys)], which[len(old_keys) :]
+    missed = (
+        np.bincount(which, minlength=len(keys)) - np.bincount(again, minlength=len(keys))
+    ).clip(0)
+    notify(
+        int(missed.sum()),
+        "stored row is not among the new ones|stored rows are not among the new ones",
+        map(replaced.place_of, np.flatnonzero(missed[which])),
+        "The new rows replace all within their span of time. To keep such rows, send them again.",
+    )
+
+
+def _row_hashes(raw: RawRows, series: Ints) -> Ints:
+    table = pd.DataFrame({"series": series, "tick": raw.ticks, "value": raw.values}, copy=False)
+    hashes: Ints = pd.util.hash_pandas_object(table, index=False).to_numpy().view(np.int64)
+    return hashes

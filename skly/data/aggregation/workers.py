@@ -112,4 +112,4 @@ def _joined_spans(parts: list[Spans | None]) -> Spans | None:
 
 
 def _without_replaced(raw: RawRows | None, spans: Spans | None) -> RawRows | None:
-    return raw if raw is None or spans is None else spans.removed_from(raw)
+    return raw if raw is None or spans is None else raw.take(~spans.hold(raw))
