@@ -127,7 +127,8 @@ def draw_each_series(
     table = table.set_axis(_drawable(table.index))
     names = list(table[ids].drop_duplicates().itertuples(False, None)) if ids else [()]
     if (count := len(names) - _MOST_SERIES) > 0:
-        message = f"{count:,} series {'is' if count == 1 else 'are'} not drawn, as a picture holds {_MOST_SERIES}. Choose with ids=..."
+        message = f"{count:,} series {'is' if count == 1 else 'are'} not drawn."
+        message += f" A picture holds {_MOST_SERIES}: choose them with ids=..."
         warnings.warn(message, skly.DataNotice, stacklevel=3)
         names = names[:_MOST_SERIES]
     axes = make_axes(ax, len(names))

@@ -88,7 +88,7 @@ class Aggregation:
             yield from panel.in_parts(_NUMBERS_AT_ONCE // self.length + 1)
 
     def sum(self, parts: list[Panel], levels: list[Level]) -> tuple[Floats, list[Sums]]:
-        """Each series' size, which is its recent mean absolute value, and the sums of each level."""
+        """Each series' size (its recent mean absolute value), and the sums of each level."""
         recent, sizes, first = max(_RECENT, 2 * min(self.model.seasons, default=1)), [], 0
         sums: list[Sums] = []
         for part in parts:

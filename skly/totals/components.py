@@ -20,6 +20,9 @@ _AR_COEFFICIENTS = (0.0, 0.0, np.nan, 1.0, -0.5, 0.5, 0.85, 0.97)
 horizon, and four AR(1) processes."""
 N_COMPONENTS = len(_AR_COEFFICIENTS)
 
+PRIOR_TRIALS = 2.0
+"""How many independent horizons `prior_shares` counts as."""
+
 _MOST_STEPS = 128  # whose correlations are measured
 _LEAST_VARIANCE = 0.01
 
@@ -98,6 +101,9 @@ class Spectrum:
         variances = self._bands @ self.matrices.reshape(N_COMPONENTS, -1).T
         variances[:, SEASONAL] *= self.season < self.horizon
         return np.asarray(variances)
+
+    def matrix(self, shares: Floats) -> Floats:
+        return np.tensordot(shares, self.matrices, 1)
 
     def of(self, matrix: Floats) -> Floats:
         return np.asarray(self._bands @ matrix.ravel())

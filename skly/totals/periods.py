@@ -47,7 +47,10 @@ class Layout(NamedTuple):
             + ("" if names is None else f" in {quoted(names[self.groups[each]])}")
             for each in partial[:3]
         )
-        advice = "Only the steps within the horizon are summed: add those that have happened, or fit a longer horizon."
+        advice = (
+            "Only the steps within the horizon are summed. Add those that have happened, or "
+            "raise horizon=..."
+        )
         if not is_by_series and np.ptp(times.before):
             advice = (
                 "The series end at different times, and each counts for its own horizon alone. "
