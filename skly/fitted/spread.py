@@ -49,6 +49,8 @@ class PooledSpread:
             if len(known := changes[~np.isnan(changes)]) >= _FEWEST_POOLED:
                 steps.append(step)
                 quantiles.append(np.quantile(known, _LEVELS))
+        if not steps:
+            return none
         least_size = float(np.quantile(sizes[sizes > 0], 0.05))
         return cls(np.array(steps, float), np.array(quantiles), least_size, bool(is_relative))
 
@@ -60,7 +62,7 @@ class PooledSpread:
         if not len(rows):
             return
         sizes = known_mean(np.abs(tails(panel.take(rows), _RECENT)))
-        sizes = np.where(sizes > 0, sizes, self.least_size) if self.is_relative else 1.0
+        sizes = np.where(sizes > 0, sizes, self.least_size) if self.is_relative else np.ones(1)
         scales = sizes * (1 - evidence[rows] / _ENOUGH_MOVES) ** 2
         least = scales[:, None, None] * self._offsets(offsets.shape[1], probabilities)
         offsets[rows] = at_least(offsets[rows], least, probabilities)

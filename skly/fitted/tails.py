@@ -52,7 +52,7 @@ def _one_step_errors(panel: Panel) -> Floats:
             suits = (sizes < 0.999 * least) & ((~np.isnan(errors)).sum(axis=1) >= _FEWEST_ERRORS)
             best[suits], least[suits] = np.nan, sizes[suits]
             best[suits, -errors.shape[1] :] = errors[suits]
-    return best
+    return np.asarray(best)
 
 
 class _Ranked:

@@ -47,6 +47,14 @@ def test_a_slip_is_found_wherever_it_lies(place, factor):
     assert set_aside(values, seasons=(12,)) == [[place]]
 
 
+def test_slips_that_share_a_phase_by_chance_or_follow_a_dip_are_found():
+    values = np.random.default_rng(0).normal(100, 3, 60)
+    values[[10, 14, 59]] *= 10
+    values[57:59] *= 0.3
+    values = np.r_[np.random.default_rng(1).normal(100, 3, 500), values]
+    assert set_aside(values, seasons=(4,)) == [[510, 514, 557, 558, 559]]
+
+
 def test_a_slip_long_ago_is_found_too():
     values = np.random.default_rng(0).normal(100, 3, 10_000)
     values[[77, 5000]] = 900

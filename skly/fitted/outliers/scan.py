@@ -18,7 +18,8 @@ MOST_DEPARTURES = 12
 """In one history. Any more are peaks that recur."""
 CONFIRMING = 3
 """So many values in a row make a new level."""
-_FEWEST_VALUES = 12
+_FEWEST_VALUES, _FEWEST_POSITIVE = 12, 6
+_GROSS = math.log(4)  # a factor that needs less evidence
 _GAP = 2.5  # the least ratio of a departure to the ordinary errors
 _DEEPEST_JUMP, _HIGHEST_JUMP = 0.68, 1.8  # of a price, as ratios
 _TOWERING = 3.0  # times the second largest value
@@ -77,18 +78,20 @@ def _scan_history(
     z, adjusted, errors, plain = room[0, :n], room[1, :n], room[2, :n], room[3, :n]
     known, unit, signed = _transform(y, z)
     logged = unit > 0
-    if known < _FEWEST_VALUES:
+    if known < (_FEWEST_POSITIVE if logged else _FEWEST_VALUES):
         return count
     seasonal = _adjust(z, seasons, plain, adjusted)
     drift = _one_step_errors(adjusted, errors)
     rise, fall = _thresholds(errors, known, logged)
-    if not logged and not seasonal:
-        rise = max(rise, _lumpiness(y))
+    order = 0.0 if logged else _lumpiness(y)
+    rise = rise if seasonal else max(rise, order)
     t, has_plain = -1, False
     while t < n - 1 and count < most:
         t += 1
         error = errors[t]
-        is_large = error > rise or error < -fall or (logged and _towers(y, t, error))
+        is_large = error > rise or error < -fall
+        if not is_large and t >= n - 2 and not signed and error > order:
+            is_large = _in_units(y[t], error, unit) > y[t] / 2 and _towers(y, t)
         if not is_large or not _stands_out(y, errors, t, unit):
             continue
         if not has_plain:
@@ -96,26 +99,28 @@ def _scan_history(
             has_plain = True
         stop, length, depth = _follow(adjusted, t, error, drift)
         outcome = PASSED
-        if stop == n and length < CONFIRMING:
+        if stop < n:
+            if abs(errors[stop]) < 2 * depth:
+                errors[stop] = 0.0  # the way back is no departure
+            if length >= CONFIRMING and not _is_episode(adjusted, t, stop, depth):
+                continue
+        elif length >= CONFIRMING:
+            outcome = SHIFTED
+        else:
             ratio = y[t] / (y[t] - _in_units(y[t], error, unit))
             is_repeated = length > 1 and abs(adjusted[n - 1] - adjusted[t]) < 0.3 * abs(error)
             is_plausible = length == 1 and (signed or _DEEPEST_JUMP < ratio < _HIGHEST_JUMP)
             is_price = is_repeated or (is_plausible and not seasonal)
             outcome = JUMPED if is_price and _wanders(adjusted[:t]) else DOUBTED
-        elif stop == n:
-            outcome = SHIFTED
-        elif length >= CONFIRMING and not _is_episode(adjusted, t, stop, depth):
-            continue
         if not (_recurs(errors, plain, t, cycles) or _is_explained(errors, x, t)):
             out.firsts[count], out.stops[count], out.outcomes[count] = t, stop, outcome
             out.errors[count] = _in_units(y[t], error, unit)
             out.ranges[count] = POSITIVE if logged else SIGNED if signed else WITH_ZEROS
             count += 1
-            if outcome == PASSED:
-                for at in range(t, min(stop + 2, n)):
-                    errors[at] = 0.0
+            for at in range(t, stop if outcome == PASSED else t):
+                errors[at] = plain[at] = 0.0
         if outcome != SHIFTED:
-            t = stop  # the way back is no departure
+            t = stop - 1
     return count
 
 
@@ -232,7 +237,7 @@ def _one_step_errors(z: Floats, out: Floats) -> float:
 def _thresholds(errors: Floats, known: int, logged: bool) -> tuple[float, float]:
     """For a rise and a fall: the tail of the errors, extrapolated from two order statistics."""
     near = min(2 + known // 20, 4) + min(known // 500, MOST_DEPARTURES - 4)
-    far = min(4 * near, known // 2)
+    far = max(min(4 * near, known // 2), 4)
     largest = np.zeros(far)
     for error in errors:
         at = far - 1
@@ -245,10 +250,13 @@ def _thresholds(errors: Floats, known: int, logged: bool) -> tuple[float, float]
     if not logged:
         limit = _beyond(high, low) if high > _ROUNDING * largest[0] / 1e3 else math.inf
         return limit, limit
+    rise, fall = math.log1p(_beyond(math.expm1(high), math.expm1(low))), _beyond(high, low)
     if low < _ROUNDING:  # a price that rarely moves
-        limit = max(_GAP * high, -math.log(_DEEPEST_JUMP))
-        return limit, limit
-    return math.log1p(_beyond(math.expm1(high), math.expm1(low))), _beyond(high, low)
+        rise = fall = max(_GAP * high, -math.log(_DEEPEST_JUMP))
+    # In a short history a few gross slips would hide each other, and little else can be told.
+    gross = max(2 * _GAP * largest[3], _GROSS)
+    least = 0.0 if known >= _FEWEST_VALUES else _GROSS / 2
+    return max(min(rise, gross), least), max(min(fall, gross), least)
 
 
 @jitable
@@ -268,10 +276,8 @@ def _lumpiness(y: Floats) -> float:
 
 
 @jitable
-def _towers(y: Floats, t: int, log_error: float) -> bool:
+def _towers(y: Floats, t: int) -> bool:
     """Whether one of the last values dwarfs the others. There a missed slip costs most."""
-    if t < len(y) - 2 or log_error < math.log(_GAP):
-        return False
     rivals = 0
     for value in y[:t]:
         rivals += _TOWERING * value > y[t]
@@ -307,7 +313,7 @@ def _follow(z: Floats, first: int, error: float, drift: float) -> tuple[int, int
 @jitable
 def _is_episode(z: Floats, first: int, stop: int, depth: float) -> bool:
     """Whether a long departure is a small part of the history, and deeper than its usual moves."""
-    return 6 * (stop - first) <= len(z) and depth > 5 * _mean_change(z, stop - first)
+    return 4 * (stop - first) <= len(z) and depth > 5 * _mean_change(z, stop - first)
 
 
 @jitable
@@ -318,17 +324,20 @@ def _wanders(z: Floats) -> bool:
 
 @jitable
 def _recurs(errors: Floats, plain: Floats, t: int, cycles: Ints) -> bool:
-    """Whether a like move came at about the same phase, one or two cycles before or after."""
+    """Whether like moves came at about the same phase of other cycles, and have not ceased."""
+    is_sudden = plain[t] / errors[t] > 0.5  # the season's own move may be a departure's match
     for cycle in cycles:
-        slack = (cycle + 12) // 24
-        for turn in range(-2, 3):
+        slack, matches, later_misses = (cycle + 12) // 24, 0, 0
+        for turn in range(-2, 5):
             centre = t + turn * cycle
+            is_seen = 0 <= centre < len(plain)
+            is_match = is_sudden and is_seen and plain[centre] / plain[t] > 0.5
             for at in range(max(centre - slack, 0), min(centre + slack + 1, len(errors))):
-                if turn and errors[at] / errors[t] > 0.4:
-                    return True
-            is_sudden = turn != 0 and 0 <= centre < len(plain) and plain[t] / errors[t] > 0.5
-            if is_sudden and plain[centre] / plain[t] > 0.5:
-                return True
+                is_match |= errors[at] / errors[t] > 0.4
+            matches += is_match and turn != 0
+            later_misses += is_seen and turn > 0 and not is_match
+        if later_misses < 2 * matches:
+            return True
     return False
 
 

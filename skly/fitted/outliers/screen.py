@@ -142,7 +142,9 @@ def _scan(panel: Panel) -> Departures:
     for first in range(0, max(len(panel), 1), _HISTORIES_AT_ONCE):
         part = panel.take(slice(first, first + _HISTORIES_AT_ONCE))
         size = scan.MOST_DEPARTURES * len(part)
-        out = Departures(*np.empty((4, size), np.int64), np.empty(size), np.empty(size, np.int64))
+        out = Departures._make(
+            (*np.empty((4, size), np.int64), np.empty(size), np.empty(size, np.int64))
+        )
         stretches = np.array(part.starts), np.array(part.ends)
         count = scan.scan(values, covariates, *stretches, seasons, cycles, out)
         out.histories[:count] += first
@@ -160,7 +162,7 @@ def _places(panel: Panel, found: Departures) -> Ints:
 
 def _times(panel: Panel, found: Departures) -> np.typing.NDArray[np.datetime64]:
     assert panel.dates is not None
-    return panel.dates.clock[_places(panel, found) + panel.dates.shifts[found.histories]]
+    return panel.dates.clock.take(_places(panel, found) + panel.dates.shifts[found.histories])
 
 
 def _is_unrefuted(panel: Panel, found: Departures) -> Mask:

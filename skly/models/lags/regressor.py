@@ -68,7 +68,7 @@ class LagRegressor(LagModel):
     def _predict_windows(self, inputs: Singles) -> Floats:
         rows = inputs.astype(np.float64)  # float32 products vary with the other rows of a batch
         outputs = np.array([regressor.predict(rows) for regressor in self.regressors_])
-        return outputs.swapaxes(0, 1) - self.shift_
+        return np.asarray(outputs.swapaxes(0, 1) - self.shift_)
 
 
 def takes_many_outputs(regressor: Any) -> bool:
