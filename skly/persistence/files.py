@@ -12,11 +12,11 @@ from skly.fitted.model import FittedModel
 from skly.fitted.parameters import check_settings
 from skly.models.settings import Settings
 from skly.persistence.archive import Archive, FilePath, open_archive, write_archive
-from skly.persistence.foreign import Trust, UntrustedError, check_trees
+from skly.persistence.foreign import OutdatedError, Trust, UntrustedError, check_trees
 from skly.persistence.parameters import ParameterReader, ParameterWriter
 from skly.persistence.retraining import retrain
 from skly.persistence.schema import history_from_plain, to_plain
-from skly.persistence.state import OutdatedError, StateReader, StateWriter
+from skly.persistence.state import StateReader, StateWriter
 from skly.persistence.values import Writer
 from skly.persistence.version_1 import Version1Reader
 

@@ -3,8 +3,10 @@
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from inspect import isclass, isfunction, ismodule
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -17,16 +19,27 @@ from skly.persistence.archive import check_sizes
 # skops distrusts trees only for their unchecked indices, and those are checked below.
 _TREE = "sklearn.tree._tree.Tree"
 _BOOSTED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
-_HARMLESS = (
-    "numpy.dtype",
-    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
-    "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
-    "sklearn.feature_selection._univariate_selection.f_regression",
-    "sklearn.feature_selection._univariate_selection.r_regression",
-    "sklearn.feature_selection._mutual_info.mutual_info_regression",
-    "sklearn.model_selection._split.KFold",
-    "sklearn.model_selection._split.TimeSeriesSplit",
-)
+# Beyond what skops trusts: plain records and pure functions, by module.
+_HARMLESS_BY_MODULE = {
+    "numpy": "dtype mean median",
+    "scipy._lib.array_api_compat.numpy._aliases": "asarray",
+    "scipy.interpolate._bsplines": "BSpline",
+    "sklearn._loss.loss": "HalfTweedieLoss HalfTweedieLossIdentity",
+    "sklearn.feature_selection._mutual_info": "mutual_info_regression",
+    "sklearn.feature_selection._univariate_selection": "f_classif f_regression r_regression",
+    "sklearn.gaussian_process.kernels": "ConstantKernel DotProduct ExpSineSquared Matern Product "
+    "RBF RationalQuadratic Sum WhiteKernel",
+    "sklearn.metrics._regression": "mean_absolute_error mean_squared_error median_absolute_error "
+    "r2_score root_mean_squared_error",
+    "sklearn.metrics._scorer": "_PassthroughScorer _Scorer",
+    "sklearn.model_selection._split": "KFold TimeSeriesSplit",
+    "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
+}
+HARMLESS = {f"{home}.{one}" for home, names in _HARMLESS_BY_MODULE.items() for one in names.split()}
+
+
+class OutdatedError(Exception):
+    """This release, or a library that it uses, cannot use some state. The message says why."""
 
 
 class UntrustedError(Exception):
@@ -53,7 +66,7 @@ class Trust:
     def name(self, code: Any) -> str:
         """The name from which `find` gives this class or function back."""
         name = full_name(code)
-        if code in self:
+        if code in self or name in HARMLESS:
             return name
         if scikit_learn_estimator(name) is not code:
             raise UntrustedError(name)
@@ -61,6 +74,8 @@ class Trust:
 
     def find(self, name: str) -> Any:
         """The user's code may have moved to another module, as it does from a script."""
+        if name in HARMLESS:
+            return resolve_name(name)
         alike = [one for one in self.given.values() if one.__name__ == name.rpartition(".")[2]]
         found = self.given.get(name) or scikit_learn_estimator(name)
         if found is None and len(alike) != 1:
@@ -90,11 +105,13 @@ class Trust:
 
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             check_sizes(archive, len(content))
-        named = skops.io.get_untrusted_types(data=content)
+        with _unreadable():
+            named = skops.io.get_untrusted_types(data=content)
         given = (f"{one.__module__}.{one.__name__}" for one in self.given.values())
-        if untrusted := sorted(set(named) - {_TREE, _BOOSTED_TREE, *_HARMLESS, *given}):
+        if untrusted := sorted(set(named) - {_TREE, _BOOSTED_TREE, *HARMLESS, *given}):
             raise UntrustedError(*untrusted)
-        value = skops.io.loads(content, trusted=named)
+        with _unreadable():
+            value = skops.io.loads(content, trusted=named)
         check_trees(value)
         return value
 
@@ -138,6 +155,15 @@ def scikit_learn_estimator(name: str) -> Any:
         return None
     found = vars(import_module(f"sklearn.{path[0]}")).get(path[-1])
     return found if isclass(found) and issubclass(found, BaseEstimator) else None
+
+
+@contextmanager
+def _unreadable() -> Iterator[None]:
+    """The checksum has matched, so it is skops or the object's library that has changed."""
+    try:
+        yield
+    except Exception as error:
+        raise OutdatedError(f"skops cannot read a part of it, {error}") from error
 
 
 def _check_tree(tree: Any, n_features: int) -> None:

@@ -25,7 +25,7 @@ class ParameterWriter(Writer):
         cls = type(value)
         if isinstance(value, KeysView):
             return self.write(list(value), place)
-        if not hasattr(value, "get_params") or isclass(value) or _is_kernel(value):
+        if not hasattr(value, "get_params") or isclass(value):
             return self.write_foreign(value, place)
         name = {"kind": KIND_OF[cls]} if cls in KIND_OF else {"class": self.trust.name(cls)}
         content = {**name, "parameters": value.get_params(deep=False)}
@@ -87,8 +87,3 @@ def _without_caches(value: Any) -> Any:
         return value
     kept = [key for key in value if str(key).rpartition("__")[2] != "memory"]
     return {key: _without_caches(value[key]) for key in kept}
-
-
-def _is_kernel(value: Any) -> bool:
-    """Those of Gaussian processes have parameters, but are no estimators."""
-    return type(value).__module__ == "sklearn.gaussian_process.kernels"

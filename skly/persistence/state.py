@@ -18,15 +18,11 @@ from sklearn.utils import Bunch
 
 from skly._engine import RADIUS, Network
 from skly._engine.epochs import TrainingState
-from skly.persistence.foreign import parts_of
+from skly.persistence.foreign import HARMLESS, OutdatedError, full_name, parts_of
 from skly.persistence.kinds import KIND_OF, KINDS, edition_of
 from skly.persistence.parameters import ParameterReader, ParameterWriter
 
 _HOMES = ("skly.data.", "skly.models.", "skly.fitted.", "skly.regressors.", "skly._engine.")
-
-
-class OutdatedError(Exception):
-    """This release cannot use some of the state. The message says why."""
 
 
 class StateWriter(ParameterWriter):
@@ -56,7 +52,7 @@ class StateWriter(ParameterWriter):
             reducers = cls.__reduce__, cls.__reduce_ex__
             is_plain = cls.__new__ is object.__new__ and hasattr(value, "__dict__")
             return is_plain and reducers == (object.__reduce__, object.__reduce_ex__)
-        return isinstance(value, BaseEstimator) and any(
+        return (isinstance(value, BaseEstimator) or full_name(cls) in HARMLESS) and any(
             _is_ours(type(part)) or part in self.trust or type(part) in self.trust
             for part, _ in parts_of(value)
         )
