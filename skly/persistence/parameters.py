@@ -26,7 +26,7 @@ class ParameterWriter(Writer):
         if isinstance(value, KeysView):
             return self.write(list(value), place)
         if not hasattr(value, "get_params") or isclass(value):
-            return self.write_foreign(value, place)
+            return self.write_foreign(_without_estimators(value), place)
         name = {"kind": KIND_OF[cls]} if cls in KIND_OF else {"class": self.trust.name(cls)}
         content = {**name, "parameters": value.get_params(deep=False)}
         if output := getattr(value, _OUTPUT, None):
@@ -61,10 +61,7 @@ class ParameterReader(Reader):
         return make_estimator(cls, content["parameters"], content.get("output"))
 
     def read_skops(self, content: bytes) -> Any:
-        value = self.trust.load(content)
-        if any(isinstance(part, BaseEstimator) for part, _ in parts_of(value)):
-            raise ValueError(f"a {type(value).__name__} among the parameters hides an estimator")
-        return value
+        return _without_estimators(self.trust.load(content))
 
 
 def make_estimator(cls: Any, parameters: dict[str, Any], output: Any = None) -> Any:
@@ -77,6 +74,16 @@ def make_estimator(cls: Any, parameters: dict[str, Any], output: Any = None) -> 
     if output:
         setattr(estimator, _OUTPUT, output)
     return estimator
+
+
+def _without_estimators(value: Any) -> Any:
+    """Within what skops stores, one would be tied to its library's version and escape the checks."""
+    if any(isinstance(part, BaseEstimator) for part, _ in parts_of(value)):
+        raise ValueError(
+            f"The {type(value).__name__} among the parameters holds an estimator. Only a list, a "
+            "tuple, a dict or another estimator may."
+        )
+    return value
 
 
 def _without_caches(value: Any) -> Any:

@@ -94,7 +94,7 @@ class StateReader(ParameterReader):
         if _is_ours(cls) and _record_fields(cls):
             return cls(**fields)
         instance = cls.__new__(cls)
-        if isinstance(fields, dict) and any(callable(getattr(cls, name, 0)) for name in fields):
+        if cls not in self.trust and any(callable(getattr(cls, name, 0)) for name in fields):
             raise ValueError(f"it replaces a method of {cls.__name__}")
         if hasattr(instance, "__setstate__"):
             instance.__setstate__(fields or {})

@@ -1,230 +1,228 @@
-import hashlib
-import io
+"""What this code saves, it loads exactly."""
+
 import json
 import pickle
+import re
 import subprocess
 import sys
-import zipfile
-from pathlib import Path
+import warnings
+from collections import OrderedDict
+from copy import copy
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
-from sklearn.linear_model import Ridge
+from sklearn.base import BaseEstimator
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import VotingRegressor
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import GammaRegressor, Ridge, TweedieRegressor
+from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, SplineTransformer
 
 import skly
-from skly.persistence import FORMAT_VERSION
-from skly.persistence.regressors import dump_regressor
+from skly.models import Ensemble, Naive, Pretrained
+from skly.persistence.values import Reader, Writer
 
-SAVED = Path(__file__).parent / "saved"
-CURRENT = SAVED / f"version_{FORMAT_VERSION}.skly"
+pytestmark = pytest.mark.filterwarnings("ignore::skly.DataNotice")
+SALES = pd.Series(
+    20 + np.random.default_rng(0).normal(size=60), pd.date_range("2024-01-01", periods=60)
+)
+NETWORK = skly.BackpropMLPRegressor(hidden_layer_sizes=(4,), max_iter=3)
 
 
 class HomeMade(Ridge):
     pass
 
 
-@pytest.fixture(scope="module")
-def path(tmp_path_factory):
-    return tmp_path_factory.mktemp("models") / "sales.skly"
+class LastPlusDrift(BaseEstimator):
+    def __init__(self, share=1.0):
+        self.share = share
+
+    def fit(self, panel, horizon):
+        self.drifts_ = {"all": np.mean([np.diff(one).mean() for one in panel.histories()])}
+        return self
+
+    def predict_quantiles(self, panel, horizon, probabilities):
+        last = np.array([history[-1] for history in panel.histories()])
+        steps = self.share * self.drifts_["all"] * np.arange(1, horizon + 1)
+        return last[:, None, None] + steps[:, None] + np.asarray(probabilities) - 0.5
 
 
-def members():
-    with zipfile.ZipFile(CURRENT) as archive:
-        return {name: archive.read(name) for name in archive.namelist()}
+def halved(values):
+    return values / 2
 
 
-def forge(path, content, compression=zipfile.ZIP_STORED):
-    """Write any members with a right checksum."""
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", compression) as archive:
-        archive.comment = bytes(64)
-        for name, member in content.items():
-            archive.writestr(name, member)
-    body = file.getvalue()[:-64]
-    path.write_bytes(body + hashlib.sha256(body).hexdigest().encode())
+def load(path, trusted=()):
+    with warnings.catch_warnings(action="error"):  # training again would hide a fault
+        return skly.load(path, trusted)
 
 
-def test_a_new_process_gives_identical_forecasts_and_updates(make_panel, path):
-    table = make_panel()
-    forecaster = skly.Forecaster(5, random_state=0).fit(table[:-3])
+def reloaded(forecaster, path, trusted=()):
+    forecaster.save(path, trusted)
+    loaded = load(path, trusted)
+    assert_frame_equal(loaded.predict(), forecaster.predict(), check_exact=True)
+    return loaded
+
+
+def test_every_recipe_comes_back_exactly(recipe, fitted, saved, path):
+    forecaster, content = fitted(recipe), saved(recipe)
+    path.write_bytes(content)
+    loaded = load(path)
+    for method in "predict", "history":
+        theirs, ours = getattr(loaded, method)(), getattr(forecaster, method)()
+        if isinstance(ours, pd.DataFrame):
+            assert_frame_equal(theirs, ours, check_exact=True)
+        else:
+            assert (theirs.equals(ours), theirs.schema) == (True, ours.schema)
+    assert re.sub(r"0x\w+", "", repr(loaded)) == re.sub(r"0x\w+", "", repr(forecaster))
+
+
+def test_a_new_process_gives_identical_results_of_every_kind(fitted, recipes, path):
+    forecaster, new = copy(fitted("default")), recipes["default"].data[0][-3:].assign(y=60.0)
     forecaster.save(path)
+    calls = "f.predict(), f.explain(), f.predict_total(by=[]), f.simulate(5), f.update(y).predict()"
     script = (
-        "import pickle, sys, skly; f = skly.load(sys.argv[1]); new = pickle.load(sys.stdin.buffer);"
-        "assert 'skops' not in sys.modules;"
-        "pickle.dump((f.predict(), f.update(new).predict()), sys.stdout.buffer)"
+        "import pickle, sys, skly; f = skly.load(sys.argv[1]); y = pickle.load(sys.stdin.buffer);"
+        f"assert 'skops' not in sys.modules; pickle.dump(({calls}), sys.stdout.buffer)"
     )
     done = subprocess.run(
-        [sys.executable, "-c", script, path], input=pickle.dumps(table[-3:]), capture_output=True
+        [sys.executable, "-c", script, path], input=pickle.dumps(new), capture_output=True
     )
     assert done.returncode == 0, done.stderr.decode()
-    loaded, updated = pickle.loads(done.stdout)
-    assert_frame_equal(loaded, forecaster.predict(), check_exact=True)
-    assert_frame_equal(updated, forecaster.update(table[-3:]).predict(), check_exact=True)
+    assert b"trained again" not in done.stderr
+    ours = eval(calls, {"f": forecaster, "y": new})
+    for theirs, own in zip(pickle.loads(done.stdout), ours, strict=True):
+        assert_frame_equal(theirs, own, check_exact=True)
+
+
+def test_raw_rows_are_kept_for_an_update_within_a_period(path):
+    orders = pd.Series(1.0, pd.date_range("2024-01-01", periods=24 * 20 + 18, freq="h"))
+    forecaster = skly.Forecaster(model=Naive(), freq="day", aggregate="sum").fit(orders)
+    rest = pd.Series(2.0, pd.date_range("2024-01-21 18:00", periods=6, freq="h"))
+    assert reloaded(forecaster, path).update(rest).history()["y"].iloc[-1] == 18 + 12
 
 
 @settings(max_examples=15)
 @given(
     st.sampled_from(["D", "B", "h", "ME", "SMS", "2B"]),
-    st.sampled_from([None, "UTC", "Europe/Paris", "+05:30"]),
+    st.sampled_from([None, "UTC", "Europe/Paris", "+05:30", "Etc/GMT+5"]),
     st.sampled_from([["é\x00=1", "b"], [3, 1], [1, "1"], ["only"]]),
 )
-def test_any_table_survives_saving(quick, path, freq, zone, ids):
+def test_any_table_survives_saving(path, freq, zone, ids):
     times = pd.date_range("2024-03-01", periods=40, freq=freq, tz=zone)
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(40, len(ids))), times, ids)
-    forecaster = quick(2, season=[2, 4]).fit(wide)
-    forecaster.save(path)
-    loaded = skly.load(path)
-    assert_frame_equal(loaded.predict(), forecaster.predict(), check_exact=True)
-    assert repr(loaded) == repr(forecaster)
+    forecaster = skly.Forecaster(2, regressor=Ridge(), season=[2, 4]).fit(wide)
+    assert repr(reloaded(forecaster, path)) == repr(forecaster)
 
 
-def test_a_polars_model_stays_one(quick, make_panel, path):
-    forecaster = quick().fit(pl.from_pandas(make_panel()))
-    forecaster.save(path)
-    assert skly.load(path).predict().equals(forecaster.predict())
+@pytest.mark.parametrize("kind", [np.random.RandomState, np.random.default_rng])
+def test_a_random_generator_is_kept(path, kind):
+    forecaster = skly.Forecaster(model=Naive(), random_state=kind(5)).fit(SALES)
+    assert reloaded(forecaster, path).random_state.random() == forecaster.random_state.random()
 
 
 @pytest.mark.parametrize(
-    "name",
-    ["BackpropMLPRegressor", "LyapunovMLPRegressor", "DBNBackpropRegressor", "DBNSGARegressor"],
+    "freq",
+    [
+        pd.offsets.CustomBusinessHour(start="08:00", weekmask="Mon Sat", holidays=["2024-01-15"]),
+        pd.offsets.QuarterEnd(2, startingMonth=1),
+        pd.offsets.FY5253Quarter(weekday=5, variation="last"),
+        pd.DateOffset(months=2, days=1),
+        pd.offsets.Minute(90),
+        pd.Timedelta("36h"),
+    ],
+    ids=range(6),
 )
-def test_our_networks_need_no_skops(quick, make_panel, path, monkeypatch, name):
+def test_any_frequency_is_kept(freq):
+    members = {}
+    text = json.dumps(Writer(members).write(freq, "freq"))
+    assert Reader(members.get).read(json.loads(text)) == freq
+
+
+def test_saving_again_gives_the_same_bytes(saved, path):
+    path.write_bytes(content := saved("default"))
+    skly.load(path).save(path)
+    assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("name", ["backprop", "lyapunov", "dbn", "dbn_sga"])
+def test_our_networks_need_no_skops(fitted, path, monkeypatch, name):
     monkeypatch.setitem(sys.modules, "skops.io", None)
-    forecaster = quick(2, regressor=getattr(skly, name)(max_iter=3)).fit(make_panel())
-    forecaster.save(path)
-    assert_frame_equal(skly.load(path).predict(), forecaster.predict(), check_exact=True)
+    reloaded(fitted(name), path)
 
 
 @pytest.mark.parametrize(
     "regressor",
     [
-        RandomForestRegressor(2),
-        HistGradientBoostingRegressor(max_iter=2),
-        make_pipeline(StandardScaler(), skly.BackpropMLPRegressor(max_iter=3)),
+        make_pipeline(SelectKBest(f_regression, k=2), TweedieRegressor(power=1.5)),
+        make_pipeline(SplineTransformer(), GammaRegressor()).set_output(transform="pandas"),
+        TransformedTargetRegressor(NETWORK, func=np.log, inverse_func=np.exp),
+        VotingRegressor([("ridge", Ridge()), ("network", NETWORK)]),
+        GridSearchCV(NETWORK, {"alpha": [0.1]}, cv=TimeSeriesSplit(2)),
     ],
-    ids=lambda regressor: type(regressor).__name__,
+    ids=range(5),
 )
-def test_scikit_learn_regressors_are_saved(quick, make_panel, path, regressor):
-    forecaster = quick(1, regressor=regressor).fit(make_panel())
-    forecaster.save(path)
-    assert_frame_equal(skly.load(path).predict(), forecaster.predict(), check_exact=True)
-
-
-def test_an_untrusted_regressor_is_refused_and_the_older_file_stays(quick, make_panel, tmp_path):
-    path = tmp_path / "sales.skly"
-    path.write_bytes(b"older")
-    with pytest.raises(ValueError, match=r"HomeMade cannot be saved safely.*pickle"):
-        quick(regressor=HomeMade()).fit(make_panel()).save(path)
-    assert path.read_bytes() == b"older"
-    assert list(tmp_path.iterdir()) == [path]
-
-
-def test_a_tree_that_points_outside_itself_is_refused():
-    forest = RandomForestRegressor(1).fit(np.eye(5), np.arange(5))
-    forest.estimators_[0].tree_.children_left[0] = 10**6
-    with pytest.raises(ValueError, match="leads outside"):
-        dump_regressor(forest)
-
-
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_every_format_version_still_loads(version):
-    forecast = skly.load(SAVED / f"version_{version}.skly").predict()
-    expected = pd.read_csv(SAVED / f"version_{version}.csv", index_col=0, parse_dates=True)
-    assert forecast.index.tolist() == expected.index.tolist()
-    np.testing.assert_allclose(forecast, expected, rtol=1e-4)
-
-
-@settings(max_examples=150)
-@given(st.integers(0, 10**9), st.integers(1, 255), st.booleans())
-def test_any_changed_byte_or_truncation_is_refused(path, position, flip, truncates):
-    content = bytearray(CURRENT.read_bytes())
-    position %= len(content)
-    content[position] ^= flip
-    path.write_bytes(content[:position] if truncates else content)
-    with pytest.raises(ValueError, match=r"sales\.skly"):
-        skly.load(path)
-
-
-@pytest.mark.parametrize("content", [b"", b"ds,y\n1,2\n", pickle.dumps(Ridge())])
-def test_a_foreign_file_is_refused(path, content):
-    path.write_bytes(content)
-    with pytest.raises(ValueError, match=r"sales\.skly is not a skly model"):
-        skly.load(path)
-
-
-def test_a_newer_or_compressed_file_is_refused(path):
-    header = json.dumps({"format": "skly model", "version": FORMAT_VERSION + 1})
-    forge(path, members() | {"header.json": header})
-    with pytest.raises(ValueError, match=r"sales\.skly.*newer.*Upgrade"):
-        skly.load(path)
-    forge(path, members(), zipfile.ZIP_DEFLATED)
-    with pytest.raises(ValueError, match=r"sales\.skly"):
-        skly.load(path)
+def test_composite_regressors_are_saved(path, regressor):
+    forecaster = skly.Forecaster(regressor=regressor).fit(SALES)
+    assert repr(reloaded(forecaster, path)) == repr(forecaster)
+    assert b"skly." not in path.read_bytes()
 
 
 @pytest.mark.parametrize(
-    ("model", "cause"),
+    ("parameters", "code"),
     [
-        ('{"object": ["pathlib.Path", {}]}', "unknown class"),
-        ('{"object": ["regressors.BackpropMLPRegressor", {"predict": 1}]}', "replaces a method"),
-        ('{"array": ["data/0.bin", "|O", [1], false]}', "array of the type"),
-        ('{"array": ["data/0.bin", "|u1", [1000000000000], false]}', "reshape"),
-        (json.dumps([{"array": ["data/0.bin", "|u1", [-1], False]}] * 2), "twice"),
-        ("[" * 100_000, "recursion"),
+        ({"model": LastPlusDrift(0.5)}, LastPlusDrift),
+        ({"model": Ensemble([Pretrained(), LastPlusDrift()])}, LastPlusDrift),
+        ({"regressor": HomeMade()}, HomeMade),
+        ({"regressor": make_pipeline(FunctionTransformer(halved), Ridge())}, halved),
     ],
-    ids=range(6),
+    ids=range(4),
 )
-def test_a_forged_file_gets_no_further_than_an_error(path, model, cause):
-    forge(path, members() | {"model.json": model})
-    with pytest.raises(ValueError, match=rf"sales\.skly.*{cause}"):
+def test_outside_code_must_be_trusted_to_save_and_to_load(tmp_path, parameters, code):
+    path, advice = tmp_path / "sales.skly", rf"trusted=\[{code.__name__}\]"
+    path.write_bytes(b"older")
+    forecaster = skly.Forecaster(3, **parameters).fit(SALES)
+    with pytest.raises(ValueError, match=rf"{code.__name__} cannot be saved safely.*{advice}"):
+        forecaster.save(path)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (b"older", [path])
+
+    loaded = reloaded(forecaster, path, [code])
+    assert_frame_equal(loaded.predict_total(), forecaster.predict_total(), check_exact=True)
+    with pytest.raises(ValueError, match=rf"sales\.skly needs.*{advice}"):
         skly.load(path)
 
 
-@settings(max_examples=100)
-@given(st.integers(0, 10**6), st.integers(0, 10**6), st.binary(max_size=16))
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_any_forged_array_loads_or_is_refused(path, which, position, noise):
-    content = members()
-    name = [name for name in content if name.startswith("data/")][which % (len(content) - 2)]
-    at = position % (len(content[name]) + 1)
-    forge(path, content | {name: content[name][:at] + noise + content[name][at + len(noise) :]})
-    assert_loads_or_is_refused(path)
+def test_a_trusted_class_may_move_to_another_module(path, monkeypatch):
+    forecaster = skly.Forecaster(3, model=LastPlusDrift()).fit(SALES)
+    forecaster.save(path, [LastPlusDrift])
+    monkeypatch.setattr(LastPlusDrift, "__module__", "shop.models")
+    assert_frame_equal(skly.load(path, [LastPlusDrift]).predict(), forecaster.predict())
 
 
-def assert_loads_or_is_refused(path):
-    try:
-        outcome = skly.load(path)
-    except ValueError as error:
-        outcome = str(error)
-    assert isinstance(outcome, skly.Forecaster) or "sales.skly" in outcome
+def test_what_could_not_be_loaded_is_not_saved(tmp_path):
+    path = tmp_path / "sales.skly"
+    forecaster = skly.Forecaster(regressor=KNeighborsRegressor(algorithm="kd_tree")).fit(SALES)
+    with pytest.raises(ValueError, match=r"KDTree cannot be saved safely.*pickle"):
+        forecaster.save(path)
+    with pytest.raises(ValueError, match=r"trusted=\.\.\. holds 'KDTree'"):
+        forecaster.save(path, ["KDTree"])
+    forecaster.set_params(regressor=skly.DBNSGARegressor(reward=lambda y, guess: y - guess))
+    with pytest.raises(ValueError, match=r"reward=\.\.\. is a lambda"):
+        forecaster.save(path)
+    forecaster.set_params(regressor=GridSearchCV(Ridge(), OrderedDict(step=[Ridge()])))
+    with pytest.raises(ValueError, match=r"OrderedDict.*holds an estimator"):
+        forecaster.save(path)
+    with pytest.raises(ValueError, match="horizon=0"):
+        forecaster.set_params(horizon=0).save(path)
 
-
-def replace_node(node, countdown, value):
-    """Replace one node of a JSON tree, counting depth first."""
-    countdown[0] -= 1
-    if countdown[0] == 0:
-        return value
-    if isinstance(node, list):
-        return [replace_node(item, countdown, value) for item in node]
-    if isinstance(node, dict):
-        return {key: replace_node(item, countdown, value) for key, item in node.items()}
-    return node
-
-
-@settings(max_examples=150)
-@given(st.integers(1, 10**6), st.sampled_from([None, 0, -1, 10**15, 1e300, "x", [], {}, True]))
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
-def test_any_forged_entry_loads_or_is_refused(path, position, value):
-    content, count = members(), [0]
-    model = replace_node(json.loads(content["model.json"]), count, None)
-    model = replace_node(model, [1 + position % -count[0]], value)
-    forge(path, content | {"model.json": json.dumps(model)})
-    assert_loads_or_is_refused(path)
+    forecaster = skly.Forecaster(model=LastPlusDrift()).fit(SALES)
+    forecaster.model_.itself_ = forecaster.model_
+    with pytest.raises(ValueError, match="refers back"):
+        forecaster.save(path, [LastPlusDrift])
+    assert not path.exists()

@@ -2,16 +2,17 @@
 
     python tests/persistence/write_files.py 0.2.0
 
-The tests open every archive in saved/, so never write that of a past release again. 0.1.0.zip is
-what this script wrote with skly 0.1.0 on the path.
+The tests open every archive in saved/, so never write that of a past release again. The one of
+0.1.0 is what this script wrote with skly 0.1.0 on the path.
 """
 
 import datetime as dt
+import io
 import json
 import sys
+import tarfile
 import tempfile
 import warnings
-import zipfile
 from decimal import Decimal
 from pathlib import Path
 from uuid import UUID
@@ -133,8 +134,11 @@ def covariates_recipes():
     is_early = (sales["ds"] < DAYS[50]) & (sales["unique_id"] != "c")
     regions = pd.DataFrame({"unique_id": ["a", "b", "c"], "region": ["n", "s", "n"]})
     truths = plan.assign(promo=(plan["promo"] == "tv").astype(str))
+    # 0.1.0 drops the label of a category that fit did not see, and the migration calls it this.
     late = plan.assign(promo=plan["promo"].mask(plan["ds"] >= DAYS[55], "(other)"))
     prices = plan.query("unique_id == 'a'").set_index("ds")[["price"]]
+    both = plan[["unique_id", "ds"]].assign(price=np.tile(prices["price"], 3))
+    past = both[both["ds"] < DAYS[60]]
     return {
         "covariates": Recipe(sales, plan),
         "static_covariates": Recipe(sales, regions),
@@ -142,9 +146,7 @@ def covariates_recipes():
         "truths_as_text": Recipe(sales, truths),
         "updated": Recipe(sales[is_early], plan[:120], (sales[~is_early], plan), (sales, plan)),
         "new_category": Recipe(sales[is_early], late, (sales[~is_early],), (sales, late)),
-        "two_kinds_of_key": Recipe(
-            sales, plan[plan["ds"] < DAYS[60]].drop(columns="promo"), (None, prices[60:])
-        ),
+        "two_kinds_of_key": Recipe(sales, past, (None, prices[60:]), (sales, both)),
     }
 
 
@@ -225,19 +227,21 @@ def as_plain(forecast):
 
 
 def write_archive(path):
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        zipfile.ZipFile(path, "w") as archive,
-        warnings.catch_warnings(action="ignore"),
-    ):
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         for name, recipe in recipes().items():
-            forecaster, file = recipe.fit(), Path(folder) / "model.skly"
-            forecaster.save(file)
-            forecast = json.dumps(as_plain(forecaster.predict()))
-            for suffix, content in ("skly", file.read_bytes()), ("json", forecast):
-                archive.writestr(zipfile.ZipInfo(f"{name}.{suffix}"), content, zipfile.ZIP_DEFLATED)
+            forecaster = recipe.fit()
+            if name == "fine_tuned":  # its weights are most of the archive, and this halves them
+                weights = forecaster.model_.network_.parameters
+                weights[:] = weights.astype(np.float16)
+            forecaster.save(Path(folder, f"{name}.skly"))
+            Path(folder, f"{name}.json").write_text(json.dumps(as_plain(forecaster.predict())))
+        with tarfile.open(path, "w:xz") as archive:
+            for file in sorted(Path(folder).iterdir()):
+                member = tarfile.TarInfo(file.name)  # without an owner or a date
+                member.size = file.stat().st_size
+                archive.addfile(member, io.BytesIO(file.read_bytes()))
 
 
 if __name__ == "__main__":
     (release,) = sys.argv[1:]
-    write_archive(Path(__file__).parent / "saved" / f"{release}.zip")
+    write_archive(Path(__file__).parent / "saved" / f"{release}.txz")
