@@ -77,7 +77,7 @@ def make_estimator(cls: Any, parameters: dict[str, Any], output: Any = None) -> 
 
 
 def _without_estimators(value: Any) -> Any:
-    """Within what skops stores, one would be tied to its library's version and escape the checks."""
+    """In what skops stores, one would be tied to a scikit-learn release and escape our checks."""
     if any(isinstance(part, BaseEstimator) for part, _ in parts_of(value)):
         raise ValueError(
             f"The {type(value).__name__} among the parameters holds an estimator. Only a list, a "

@@ -162,7 +162,7 @@ def test_our_networks_need_no_skops(fitted, path, monkeypatch, name):
     [
         make_pipeline(SelectKBest(f_regression, k=2), TweedieRegressor(power=1.5)),
         make_pipeline(SplineTransformer(), GammaRegressor()).set_output(transform="pandas"),
-        TransformedTargetRegressor(NETWORK, func=np.log, inverse_func=np.exp),
+        TransformedTargetRegressor(NETWORK, func=np.log, inverse_func=np.exp, check_inverse=False),
         VotingRegressor([("ridge", Ridge()), ("network", NETWORK)]),
         GridSearchCV(NETWORK, {"alpha": [0.1]}, cv=TimeSeriesSplit(2)),
     ],
