@@ -35,7 +35,7 @@ class Bins(NamedTuple):
         return cls(raw.ids, raw.axis, raw.series, raw.ticks, raw.ticks, ones, raw.values)
 
     def take(self, which: Mask) -> Self:
-        return type(self)(self.ids, self.axis, *(column[which] for column in self[2:]))
+        return self._make((self.ids, self.axis, *(column[which] for column in self[2:])))
 
     def reduced(self, periods: Periods, aggregate: str | None) -> Self:
         """One bin per series and period, sorted. Without `aggregate` its values must agree."""

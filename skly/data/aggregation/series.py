@@ -141,7 +141,8 @@ class Spans(NamedTuple):
         """Which rows lie within the span of their series."""
         span = self.ids.get_indexer(raw.ids)[raw.series]
         is_within: Mask = (raw.ticks >= self.firsts[span]) & (raw.ticks <= self.lasts[span])
-        return is_within & (span >= 0)
+        is_within &= span >= 0
+        return is_within
 
 
 def with_newer_rows(stored: RawRows, new: RawRows) -> RawRows:
