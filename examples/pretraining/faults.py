@@ -4,11 +4,18 @@ import numpy as np
 from processes import between, repeated
 
 
-def disturb(rng, y, period):
-    """Events that are real, so they may touch the future too."""
-    n, kind = len(y), rng.random()
+def disturb(rng, y, periods, end):
+    """Events that are real, so they may touch the future too, which begins at `end`.
+
+    Half of them fall where they are hardest to read: just before the end, or a season before it.
+    """
+    n, kind, period = len(y), rng.random(), int(min(periods, default=0))
     at, is_amount = rng.integers(n), y.min() >= 0
+    if rng.random() < 0.5:
+        at = end - int(between(rng, 1, end))
     if kind < 0.05:  # a lockdown, an outage or a rush, which passes
+        if end > max(periods, default=n) and rng.random() < 0.4:
+            at = end - int(max(periods) * (1 - 0.4 * rng.random()))
         length = max(int(between(rng, 0.005, 0.15) * n), 1)
         depth = np.zeros(n + length * 4)
         depth[at : at + length] = 1
@@ -22,7 +29,7 @@ def disturb(rng, y, period):
         return np.maximum(shifted, 0) if is_amount else shifted
     if kind < 0.085 and is_amount:  # a launch
         ramp = np.clip((np.arange(n) - at + 1) / between(rng, 0.5, max(n / 8, 1)), 0, 1)
-        return y * np.where(ramp > 0, ramp, rng.random(n) < 0.01 * rng.integers(2))
+        return y * np.where(ramp > 0, ramp, rng.random(n) < 0.003 * rng.integers(2))
     if kind < 0.095 and is_amount:  # the end of a product
         return y * (np.arange(n) < at)
     if kind < 0.12 and is_amount and period:  # closed days, or a closed season

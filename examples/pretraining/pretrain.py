@@ -17,9 +17,9 @@ from skly.models.pretrained.samples import LEVELS, draw_views, targets_of
 from skly.models.pretrained.slots import N_FEATURES
 from skly.models.pretrained.weights import WEIGHTS_FILE, write_network
 
-HIDDEN, ROWS, RATE, DECAY, BATCH = (256, 192, 192, 128), 120_000_000, 2e-3, 0.02, 2048
+HIDDEN, ROWS, RATE, DECAY, BATCH = (256, 192, 192, 128), 160_000_000, 1.6e-3, 0.02, 4096
 # Batches are drawn from a pool, of which each round renews a part. A row is seen about twice.
-POOL, ROWS_PER_ROUND, RENEWED = 2_000_000, 100 * BATCH, 70_000
+POOL, ROWS_PER_ROUND, RENEWED = 4_000_000, 50 * BATCH, 70_000
 
 
 def simulated_rows(rng, n_rows):

@@ -14,7 +14,7 @@ def sensor(rng, n, day):
     total = weather + between(rng, 0.1, 2) * autoregression(rng, n, day * between(rng, 8, 200), day)
     if rng.random() < 0.15:
         total += between(rng, 0.5, 3) * regimes(rng, n, day * between(rng, 2, 60))
-    rhythm = _rhythm(rng, n, day) * between(rng, 0.2, 12) * (rng.random() < 0.88)
+    rhythm = _rhythm(rng, n, day) * between(rng, 0.2, 25 if smooth else 10) * (rng.random() < 0.88)
     noise = between(rng, 0.01, 0.3) if smooth else between(rng, 0.1, 2)
     noise *= _rough(rng, n, day * between(rng, 0.003, 0.15), day)
     if rng.random() < 0.4:  # busy hours are noisy hours
@@ -160,11 +160,13 @@ def diffusion(rng, n, period):
 
 def textbook(rng, n, period):
     """Noise or a walk, on a line or an exponential curve, with or without a fixed season."""
+    if rng.random() < 0.15:
+        return counts(rng, np.full(n, between(rng, 0.1, 100)))
     shocks = rng.standard_normal(n)
     values = np.cumsum(shocks) if rng.random() < 0.4 else shocks
     kind = rng.random()
     if kind < 0.25:
-        values = np.exp(values * between(rng, 0.003, 0.9) / max(values.std(), 1))
+        values = np.exp(values * between(rng, 0.02, 1.2) / max(values.std(), 1))
     if period and rng.random() < 0.5 and kind >= 0.25:
         values = values + between(rng, 0.5, 50) * repeated(cycle_shape(rng, period), n, period)
     if kind < 0.12:

@@ -57,13 +57,13 @@ def draw_calendar(rng):
     )
 
 
-def one_series(rng, n, calendar):
-    periods, kind = calendar.periods, rng.random()
+def one_series(rng, end, calendar):
+    periods, kind, n = calendar.periods, rng.random(), end + calendar.horizon
     period = int(periods[0]) if periods else 0
-    is_intraday = period >= 24 and period == periods[0]
-    if kind < 0.035:
+    is_intraday = period >= 24 and period == periods[0]  # a year is no whole number of steps
+    if kind < 0.045:
         y = textbook(rng, n, period)
-    elif kind < 0.035 + 0.1 * (periods in ((), (7,))) * (calendar.pace < 1) + 0.003 and n < 900:
+    elif kind < (0.15 if periods in ((), (7,)) and calendar.pace < 1 else 0.048) and n < 900:
         y = diffusion(rng, n, period)
     elif kind > 0.96 and calendar.pace < 0.5 and not is_intraday:
         y = spare_part(rng, n)
@@ -74,7 +74,7 @@ def one_series(rng, n, calendar):
     else:
         y = trade(rng, n, periods)
     # Coarse calendars sum over many events, and so show fewer of them.
-    return disturb(rng, y, period) if rng.random() > calendar.pace else y
+    return disturb(rng, y, periods, end) if rng.random() > calendar.pace else y
 
 
 def simulate(rng, n_rows):
@@ -82,14 +82,14 @@ def simulate(rng, n_rows):
     calendar = draw_calendar(rng)
     # A long series is dear to make and to describe, so it gives more origins and more steps.
     n_steps = int(np.clip(calendar.longest**0.5 / 3, 4, 32))
-    n_origins = int(np.clip(calendar.longest**0.5 / 10, 2, 6))
+    n_origins = int(np.clip(calendar.longest**0.5 / 12, 2, 5))
     histories, steps, truths = [], [], []
     for _ in range(n_rows // (n_steps * n_origins)):
         ratio = calendar.longest / calendar.shortest
         length = round(calendar.shortest * ratio ** rng.beta(1.7, 1.3))
         if rng.random() < 0.03:
             length = rng.integers(2, calendar.shortest + 1)
-        y = one_series(rng, length + calendar.horizon, calendar)
+        y = one_series(rng, length, calendar)
         for origin in range(n_origins):
             end = max(math.ceil(length * (1 - 0.35 * rng.random() * (origin > 0))), 2)
             reach = calendar.horizon

@@ -182,13 +182,13 @@ def _describe_steps(
 
     drift = _drift(z, sums, period)
     summary.measure_errors(z, drift, period, errors)
-    first_slope = _trend(z, drift, errors[:, 0], 1)[0]
-    rate = min(max(errors[DRIFT, 3] / (errors[DRIFT, 0] + 1e-300) - 0.85, 0.15), 1.0)
-    level = summary.smooth(z, rate, first_slope, math.inf)[0]
+    first_slope, first_error = _trend(z, drift, errors[:, 0], 1)
+    lately = summary.median_change(adjusted, first_slope, scratch)
+    floor = max(first_error / 2, lately / 2, summary.mean_change(z, drift) / 20)
+    level = _level(z, errors, first_slope, 4 * floor)
     summary.describe_levels(adjusted, sums, moments, period, row, ages)
     summary.describe_changes(z, sums, errors, drift, first_slope, row)
     summary.describe_shape(values, filled, adjusted, zero, row)
-    floor = max(_trend(z, drift, errors[:, 0], 1)[1] / 2, summary.mean_change(z, drift) / 20)
     for which in range(2):
         if _shows(periods[which], n):
             table, offset = tables[which], 0.0 if logged else origin
@@ -197,6 +197,7 @@ def _describe_steps(
                 filled, table, periods[which], offset
             )
             ratios[which, 0] = 1.0 if logged else ratios[which, 0]
+            seasonal.mark_closed(values, zero, periods[which], table)
             ages[AT.cycle_mean + which] = (int(periods[which]) - 1) / 2
     size = abs(origin) + row[AT.extreme + 1] - row[AT.extreme]
     is_exact = not floor > 1e-13 * size
@@ -210,7 +211,7 @@ def _describe_steps(
             row[at] = fixed[at]
         _errors_at(errors, step, here)
         slope, scale = _trend(z, drift, here, step)
-        base = level + slope * step
+        base, is_closed = level + slope * step, False
         for which in range(2):
             if _shows(periods[which], n):
                 base += seasonal.describe_phase(
@@ -227,7 +228,13 @@ def _describe_steps(
                     row,
                     which,
                 )
+                scale = max(scale, row[AT.phase_spread + which] / 2)
                 row[AT.phase_spread + which] = math.log(row[AT.phase_spread + which] + floor / 20)
+                phase = seasonal.phase_of(step, periods[which])
+                is_closed |= tables[which, seasonal.CLOSED, phase] > 0
+        if is_closed:
+            out.base[i, j] = out.scale[i, j] = 0.0
+            continue
         out.base[i, j], out.scale[i, j] = origin + base, 0.0 if is_exact else max(scale, floor)
         if is_exact:
             continue
@@ -244,6 +251,17 @@ def _drift(z: Floats, sums: Floats, period: int) -> float:
     block = count // 40 + 1
     first = summary.mean_between(sums, n - count, n - count + block)
     return (summary.mean_between(sums, n - block, n) - first) / max(count - block, 1)
+
+
+@jitable
+def _level(z: Floats, errors: Floats, slope: float, room: float) -> float:
+    """Smoothed the more, the less the history wanders; but near its last three values."""
+    n = len(z)
+    rate = min(max(errors[DRIFT, 3] / (errors[DRIFT, 0] + 1e-300) - 0.85, 0.15), 1.0)
+    a, b, c = z[n - 1], z[max(n - 2, 0)] + slope, z[max(n - 3, 0)] + 2 * slope
+    median = max(min(a, b), min(max(a, b), c))
+    level = summary.smooth(z, rate, slope, math.inf)[0]
+    return float(min(max(level, min(median, a) - room), max(median, a) + room))
 
 
 @jitable

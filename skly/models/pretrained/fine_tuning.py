@@ -1,8 +1,10 @@
 """The shipped network, trained further on the user's own series."""
 
+from functools import cache
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skly._engine import Network, Samples, Trainer, new_memory, rules
 from skly.data.arrays import Ints, Mask
@@ -15,8 +17,9 @@ from skly.models.pretrained.slots import N_FEATURES
 from skly.models.pretrained.weights import shipped_network
 
 _RATE_CHANGES = 12
-_MOST_SAMPLES = 200_000
-RATE, PER_VALUE, RECENCY, BATCH = 5e-7, 0.6, 1.0, 256
+_MOST_SAMPLES = 160_000
+_RATE_PER_ORIGIN, _LEAST_RATE, _MOST_RATE = 2e-8, 1.2e-4, 6e-4
+_JITTERS, _JITTER_SD = 2048, 0.15
 
 
 class FineTuned(Pretrained):
@@ -51,12 +54,15 @@ class FineTuned(Pretrained):
         """Go on from the last fit."""
         seed = None if self.random_state is None else [self.random_state, self.n_fits_]
         network, rng = self.network_.copy(), np.random.default_rng(seed)
-        wanted = PER_VALUE * panel.lengths.sum() * np.clip(horizon / 14, 1, 4)
-        n_samples = self.n_samples or int(min(wanted, _MOST_SAMPLES))
+        wanted = 0.6 * panel.lengths.sum() * np.clip(horizon / 14, 1, 4)
+        # A second fit has only the holdout left to learn.
+        n_samples = self.n_samples or int(min(wanted, _MOST_SAMPLES)) // (2 if self.n_fits_ else 1)
         trainer = Trainer(network, rules.pinball(LEVELS), new_memory(network, 0))
-        trainer.batch_size = int(np.clip(n_samples // 200, 64, BATCH))
-        # More samples justify moving further from what was shipped.
-        rate = RATE * max(n_samples, 10_000) ** 0.5
+        trainer.batch_size = int(np.clip(n_samples // 200, 64, 256))
+        # More origins justify moving further from what was shipped, and so do covariates.
+        n_origins = n_samples / _steps_per_origin(panel, horizon)
+        rate = float(np.clip(_RATE_PER_ORIGIN * n_origins, _LEAST_RATE, _MOST_RATE))
+        rate = _MOST_RATE if panel.columns else rate
         for part in range(_RATE_CHANGES):
             samples = self._draw(panel, horizon, n_samples // _RATE_CHANGES, rng)
             rise, fall = (part + 1) / 2, 1 - part / _RATE_CHANGES
@@ -76,12 +82,10 @@ class FineTuned(Pretrained):
     def _draw(self, panel: Panel, horizon: int, n_rows: int, rng: np.random.Generator) -> Samples:
         """Series evenly, origins from their last two thirds, and a few steps from each."""
         periods = periods_of(panel)
-        # A long history is dear to describe, so it gives more steps.
-        read = min(context_length(periods), panel.lengths.max())
-        per_origin = int(np.clip(read // 60, min(horizon, 4), min(horizon, 64)))
+        per_origin = _steps_per_origin(panel, horizon)
         series = panel.take(rng.integers(len(panel), size=n_rows // per_origin + 1))
         room = series.lengths - np.maximum(series.lengths // 3, min(panel.seasons, default=1) + 3)
-        back = 1 + (np.maximum(room, 0) * rng.random(len(series)) ** RECENCY).astype(np.int64)
+        back = 1 + (np.maximum(room, 0) * rng.random(len(series))).astype(np.int64)
         origins = series.without_last(np.minimum(back, series.lengths - 1))
         reach = np.minimum(series.ends - origins.ends, horizon)[:, None]
         steps = 1 + (reach * rng.random((len(series), per_origin))).astype(np.int64)
@@ -90,7 +94,21 @@ class FineTuned(Pretrained):
         logged = draw_views(origins, periods, rng)
         seen = self._describe(origins, steps, logged)
         targets = targets_of(seen, truths, logged)
+        # Noise on the history's features keeps the network from recognising single origins.
+        seen.features[..., :N_FEATURES] += _jitter()[rng.integers(_JITTERS, size=steps.shape)]
         return Samples.of(seen.features.reshape(steps.size, -1), targets.reshape(-1, 1))
+
+
+@cache
+def _jitter() -> NDArray[np.float32]:
+    noise = np.random.default_rng(0).normal(0, _JITTER_SD, (_JITTERS, N_FEATURES))
+    return noise.astype(np.float32)
+
+
+def _steps_per_origin(panel: Panel, horizon: int) -> int:
+    """A long history is dear to describe, so it gives more steps."""
+    read = min(context_length(periods_of(panel)), panel.lengths.max())
+    return int(np.clip(read // 60, min(horizon, 4), min(horizon, 64)))
 
 
 def _widened(network: Network, n_more: int) -> Network:

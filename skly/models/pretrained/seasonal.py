@@ -13,11 +13,12 @@ from skly.data.arrays import Floats
 from skly.models.pretrained.slots import AT, CYCLES
 from skly.models.pretrained.summary import mean_between, sort_into
 
+_CHANCE = 0.01  # that a phase passes for closed by accident
 _SHORT_MEMORY = 0.6  # the weight of a cycle, against the one after it
 _MOST_CYCLES, _CYCLES_SORTED, _CYCLES_POOLED = 96, 9, 7
 
 # The rows of a season's table. The last has a column per step, and the others one per phase.
-PROFILE, UNSHRUNK, LATELY, SPREAD, REMAINDER, ROWS = range(6)
+PROFILE, UNSHRUNK, LATELY, SPREAD, CLOSED, REMAINDER, ROWS = range(7)
 
 
 @jitable
@@ -198,6 +199,24 @@ def summarise_season(
             total += abs(y[t] - y[t - phases])
         row[AT.seasonal_naive_error + 2 * which + place] = total / (n - first)
         row[AT.amplitude_growth + 2 * which + place] = _growth(table, phases, n, 2 * place + 1.0)
+
+
+@jitable
+def mark_closed(values: Floats, zero: float, period: float, table: Floats) -> None:
+    """Flag the phases that have always been zero, where the others make that no accident."""
+    n, phases = len(values), int(period)
+    zeros, count = 1.0, 2.0
+    for phase in range(phases):
+        own_zeros = own_count = 0
+        for cycle in range(1, min(int((n + phase) / period), _MOST_CYCLES) + 1):
+            value = values[max(n - lag_of(cycle, period) + phase, 0)]
+            own_zeros, own_count = own_zeros + (value == zero), own_count + (value == value)
+        table[CLOSED, phase] = own_count * (own_zeros == own_count)
+        if own_zeros < own_count:
+            zeros, count = zeros + own_zeros, count + own_count
+    needed = max(math.log(_CHANCE / phases) / math.log(zeros / count), 3.0)
+    for phase in range(phases):
+        table[CLOSED, phase] = table[CLOSED, phase] >= needed
 
 
 @jitable

@@ -117,7 +117,7 @@ def measure_errors(z: Floats, drift: float, period: int, errors: Floats) -> None
                 naive, beside, roots = (
                     naive + abs(change),
                     beside + abs(miss),
-                    roots + abs(miss) ** 0.5,
+                    roots + math.sqrt(abs(miss)),
                 )
                 signed, squares = signed + miss * abs(miss), squares + miss * miss
             count = max(len(later), 1)
@@ -151,6 +151,16 @@ def mean_change(z: Floats, drift: float) -> float:
     for t in range(1, len(z)):
         total += abs(z[t] - z[t - 1] - drift)
     return total / max(len(z) - 1, 1)
+
+
+@jitable
+def median_change(z: Floats, slope: float, scratch: Floats) -> float:
+    """Of the last seven changes beside a slope."""
+    count = min(len(z) - 1, 7)
+    for back in range(count):
+        scratch[back] = abs(z[len(z) - 1 - back] - z[len(z) - 2 - back] - slope)
+    sort_into(scratch[:count], scratch[count:])
+    return float(scratch[count + count // 2]) if count else 0.0
 
 
 @jitable
