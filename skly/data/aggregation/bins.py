@@ -1,6 +1,6 @@
 """Reducing the rows of each series and period to one value, at once or in parts."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -35,7 +35,8 @@ class Bins(NamedTuple):
         return cls(raw.ids, raw.axis, raw.series, raw.ticks, raw.ticks, ones, raw.values)
 
     def take(self, which: Mask) -> Self:
-        return self._make((self.ids, self.axis, *(column[which] for column in self[2:])))
+        columns: list[Any] = [column[which] for column in self[2:]]
+        return type(self)(self.ids, self.axis, *columns)
 
     def reduced(self, periods: Periods, aggregate: str | None) -> Self:
         """One bin per series and period, sorted. Without `aggregate` its values must agree."""
