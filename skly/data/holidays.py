@@ -29,10 +29,10 @@ class HolidayClosures(NamedTuple):
 
     is_usual: bool
     exceptions: tuple[str, ...]
-    """The names of those that are open if closing is usual, or closed if it is not."""
+    """The occasions that are open if closing is usual, or closed if it is not."""
 
     def among(self, holidays: "Holidays") -> "Holidays":
-        closes = [(name in self.exceptions) != self.is_usual for name in holidays.names]
+        closes = [(occasion(name) in self.exceptions) != self.is_usual for name in holidays.names]
         return holidays.only(np.array(closes, dtype=bool)[holidays.kinds])
 
 
@@ -76,6 +76,11 @@ class Holidays(NamedTuple):
             regions * _REGION_STRIDE,
         )
         return np.searchsorted(keys, shifts + ends) - np.searchsorted(keys, shifts + starts)
+
+
+def occasion(name: str) -> str:
+    """A holiday's name without a remark such as "(observed)"."""
+    return name.partition(" (")[0]
 
 
 def is_market(code: str) -> bool:

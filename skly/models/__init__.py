@@ -3,6 +3,7 @@
 from skly.data.panel import Panel
 from skly.models.baselines import Naive, SeasonalNaive
 from skly.models.contract import Model
+from skly.models.covariate_network import CovariateNetwork
 from skly.models.default import DefaultEnsemble
 from skly.models.ensemble import BestOf, Ensemble
 from skly.models.lags import LagNetwork, Reduction
@@ -11,6 +12,7 @@ from skly.models.regression import DynamicRegression
 
 __all__ = [
     "BestOf",
+    "CovariateNetwork",
     "DefaultEnsemble",
     "DynamicRegression",
     "Ensemble",

@@ -9,6 +9,7 @@ from skly.data.panel import Panel
 from skly.models.character import count_known, is_steady, oscillates, typical_length
 from skly.models.composite import Wrapper
 from skly.models.contract import Distribution, seeded
+from skly.models.covariate_network import CovariateNetwork
 from skly.models.ensemble import BestOf, Ensemble
 from skly.models.holdout import Holdout
 from skly.models.lags import LagNetwork, Reduction
@@ -22,6 +23,8 @@ FEWEST_TO_FINE_TUNE = 500
 """Known values in the panel."""
 SHORTEST_FOR_LAG_NETWORKS, FEWEST_FOR_LAG_NETWORKS = 150, 2000
 """The lag networks join if series have that many steps, or the panel that many values."""
+FEWEST_FOR_COVARIATE_NETWORK = 3000
+"""Known values in a panel with covariates that are known ahead."""
 SHORTEST_FOR_RECURSION = 200
 """Steps. Feeding forecasts back pays where a long history shows exact dynamics."""
 DECISIVE_ODDS = 10.0
@@ -40,6 +43,8 @@ def choose_model(panel: Panel, settings: Settings) -> Any:
         model = DefaultEnsemble(
             n_lags=n_lags, strategy=strategy, n_jobs=settings.n_jobs, random_state=seed
         )
+        if len(panel.columns_of("known")) and count_known(panel) >= FEWEST_FOR_COVARIATE_NETWORK:
+            return DynamicRegression(model, companion=CovariateNetwork(random_state=seed))
     return DynamicRegression(model) if may_have_effects(panel) else model
 
 

@@ -39,6 +39,7 @@ KINDS = {
     "dynamic regression": Kind(models.DynamicRegression, 1),
     "pretrained": Kind(models.Pretrained, 1),
     "fine-tuned": Kind(models.FineTuned, 1),
+    "covariate network": Kind(models.CovariateNetwork, 1),
     "lag network": Kind(models.LagNetwork, 1),
     "reduction": Kind(models.Reduction, 1),
     "lag regressor": Kind(LagRegressor, 1),

@@ -5,7 +5,7 @@ from scipy.special import fdtrc
 
 from skly.data.arrays import Ints, owner_of, owners, ranges, runs
 from skly.data.axis import DAY
-from skly.data.holidays import HolidayClosures, Holidays, is_market
+from skly.data.holidays import HolidayClosures, Holidays, is_market, occasion
 from skly.data.panel import Panel
 from skly.data.steps.timeline import Timeline
 
@@ -39,7 +39,7 @@ def find_holiday_closures(timeline: Timeline) -> HolidayClosures | None:
     chosen = np.flatnonzero(is_open & (holidays.count(places, days, days + 1) > 0))
     places, days, has_value = places[chosen], days[chosen], ~np.isnan(timeline.values[chosen])
     closes = {
-        name: has_value[is_on].mean() < _FEW_VALUES
+        occasion(name): has_value[is_on].mean() < _FEW_VALUES
         for name in holidays.names
         if (is_on := holidays.named(name).count(places, days, days + 1) > 0).any()
     }

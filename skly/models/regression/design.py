@@ -20,6 +20,7 @@ from skly.models.regression.terms import MOST_LEAD, Cycle, Event, Factor, Readin
 
 _LONGEST_SUMMARY = 16_384  # values that a history's size and profile come from
 _LEVELS_APART = 3
+_UNUSUAL = 3.5  # mean absolute deviations
 _SHORTEST_SEGMENT = 1024
 
 
@@ -126,6 +127,10 @@ class Scale(NamedTuple):
     offsets: Floats | None
     """What is added before taking logarithms; None for additive effects."""
 
+    def slopes(self, values: Floats) -> Floats:
+        """How far some values move for one unit of the target."""
+        return self.units if self.offsets is None else np.abs(values + self.offsets)
+
     def target(self, values: Floats) -> Floats:
         units = np.where(self.units > 0, self.units, np.nan)
         if self.offsets is None:
@@ -190,9 +195,17 @@ class Design:
 
     @cached_property
     def profile(self) -> Floats:
+        """`phase_means` without unusual days, such as the holidays that it is to explain."""
+        return self.phase_means(is_trimmed=True)
+
+    def phase_means(self, is_trimmed: bool = False) -> Floats:
         """The target's mean in each phase. The first phase is that of the first future step."""
         rows = self.scale.target(self._summarised)
         by_phase = rows.reshape(len(rows), -1, self.setup.period)
+        if is_trimmed:
+            distances = np.abs(by_phase - known_mean(by_phase)[:, None])
+            is_unusual = distances > _UNUSUAL * known_mean(distances)[:, None]
+            by_phase = np.where(is_unusual, np.nan, by_phase)
         is_seen = (~np.isnan(by_phase)).sum(axis=1) > 1
         return np.where(is_seen, known_mean(by_phase), known_mean(rows)[:, None])
 

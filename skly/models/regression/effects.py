@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from skly.data.arrays import Floats, Ints, Mask, ranges
 from skly.data.panel import Panel
 from skly.models.histories import known_mean, packed, ratio
+from skly.models.quantiles import GRID, MEDIAN
 from skly.models.regression.design import Design, Setup, read
 from skly.models.regression.deviations import robust_evidence
 from skly.models.regression.terms import MOST_LEAD, Reading, Term
@@ -29,6 +31,8 @@ class Split(NamedTuple):
     """Of the past steps; NaN where nothing can be said."""
     stretch: Floats
     shift: Floats
+    open_values: Floats
+    """The past values as they are, but NaN where a flag makes them zero."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +105,7 @@ class Effects:
         past = stretch[:, : design.length]
         least = _LEAST_FACTOR if offsets is None else 0.0
         plain = (values - shift[:, : design.length]) / np.where(past > least, past, np.nan)
-        return Split(plain, stretch, shift), coefs
+        return Split(plain, stretch, shift, values), coefs
 
     def _effect(self, design: Design) -> tuple[Floats, Floats]:
         """In the target's units, and zero on average over each history."""
@@ -124,7 +128,18 @@ class Effects:
         effect[:, length:] -= means.reshape(n, -1)[:, -1:]
         return effect * (design.scale.units > 0), self.coefs + latest @ self.loadings
 
-    def uncertainty(self, design: Design, coefs: Floats) -> Floats:
+    def widened(
+        self, quantiles: Floats, probabilities: Floats, design: Design, coefs: Floats
+    ) -> Floats:
+        """Quantiles, the median among them, that also allow for what is unsure in the effects."""
+        median = quantiles[..., np.searchsorted(probabilities, 0.5), None]
+        spreads = self._uncertainty(design, coefs) * design.scale.slopes(median[..., 0])
+        if design.closed is not None:
+            spreads[design.closed[:, design.length :]] = 0.0
+        distances = np.hypot(quantiles - median, spreads[..., None] * ndtri(probabilities))
+        return np.asarray(median + np.sign(probabilities - 0.5) * distances)
+
+    def _uncertainty(self, design: Design, coefs: Floats) -> Floats:
         """The standard deviation that the future effects add, in the target's units."""
         horizon = design.horizon
         variances = np.zeros((len(design.panel), horizon))
@@ -158,9 +173,35 @@ class Effects:
                 effect += weights[:, None] * np.prod(factors, axis=0)
         return effect
 
+    def without_foresight(self, grid: Floats, origins: Panel) -> Floats:
+        """Forecasts at `GRID` that were given the future of past covariates, as they would have been."""
+        measured, horizon = (
+            self.only(np.isin(self.sources, origins.columns_of("past"))),
+            grid.shape[1],
+        )
+        if not measured.terms:
+            return grid
+        revealed = tuple(
+            one._replace(role="known") if one.role == "past" else one for one in origins.columns
+        )
+        parts, size = [], _VALUES_AT_ONCE // (_MEMORY + horizon) + 1
+        for number, part in enumerate(origins.in_parts(size)):
+            blind, seeing = (
+                Design.of(self.setup, one, _MEMORY, horizon)
+                for one in (part, replace(part, columns=revealed))
+            )
+            pairs = zip(measured.terms, measured.coefs, strict=True)
+            moves = sum(coef * (blind.term(term) - seeing.term(term)) for term, coef in pairs)
+            rows = grid[number * size :][:size]
+            rows = rows + (moves[:, -horizon:] * blind.scale.slopes(rows[..., MEDIAN]))[..., None]
+            coefs = np.tile(measured.coefs, (len(part), 1))
+            parts.append(measured.widened(rows, np.array(GRID), blind, coefs))
+        return np.concatenate(parts)
+
     def split_buffer(self, panel: Panel) -> Split:
         """`split` with an entry for each value of a panel whose histories do not overlap."""
-        whole = Split(panel.values.copy(), np.ones(len(panel.values)), np.zeros(len(panel.values)))
+        values = panel.values
+        whole = Split(values.copy(), np.ones(len(values)), np.zeros(len(values)), values.copy())
         for part in _similar_parts(panel):
             design = self.design(part, 0, int(part.lengths.max()))
             is_inside = np.arange(-design.length, 0) >= -part.lengths[:, None]
@@ -169,26 +210,27 @@ class Effects:
         return whole
 
 
-def plain_panel(design: Design, plain: Floats) -> Panel:
+def as_panel(design: Design, rows: Floats) -> Panel:
     """The design's histories with other values, in a buffer of their own."""
     panel = packed(design.panel, design.length, design.horizon if design.panel.columns else 0)
     is_inside = np.arange(-design.length, 0) >= -panel.lengths[:, None]
-    panel.values[ranges(panel.starts, panel.lengths)] = plain[is_inside]
-    fill_ends(panel, design.panel.values[design.panel.ends - 1])
-    return panel
+    values = panel.values.copy()
+    values[ranges(panel.starts, panel.lengths)] = rows[is_inside]
+    return with_values(panel, values)
 
 
-def fill_ends(panel: Panel, originals: Floats) -> None:
-    """A model may count on a known last value. Repeat one from a season before, or the latest."""
-    period, values = min(panel.seasons, default=1), panel.values
-    blank = np.flatnonzero(np.isnan(values[panel.ends - 1]))
-    for start, end, original in zip(
-        panel.starts[blank], panel.ends[blank], originals[blank], strict=True
-    ):
+def with_values(panel: Panel, values: Floats) -> Panel:
+    """The panel on another buffer, whose blanks at the histories' ends are filled in place.
+
+    A model may count on a known last value. It repeats that of a season before, or the latest.
+    """
+    period, is_blank = min(panel.seasons, default=1), np.isnan(values[panel.ends - 1])
+    for start, end in zip(panel.starts[is_blank], panel.ends[is_blank], strict=True):
         known = np.flatnonzero(~np.isnan(values[start:end]))
-        latest = values[start + known[-1]] if len(known) else original
+        latest = values[start + known[-1]] if len(known) else panel.values[end - 1]
         is_seasonal = end - start - 1 - period in known[-period:]
         values[end - 1] = values[end - 1 - period] if is_seasonal else latest
+    return replace(panel, values=values)
 
 
 def has_many_zeros(rows: Floats) -> Mask:
@@ -202,7 +244,8 @@ def _as_factors(design: Design, effect: Floats) -> Floats:
     past = np.where(np.isnan(design.target), np.nan, effect[:, : design.length])
     past = np.pad(past, ((0, 0), (-design.length % period, 0)), constant_values=np.nan)
     effect = effect - known_mean(past.reshape(len(past), -1, period))[:, phases]
-    usual = np.maximum(design.profile, 0.1 * design.profile.mean(axis=1, keepdims=True))
+    usual = design.phase_means()
+    usual = np.maximum(usual, 0.1 * usual.mean(axis=1, keepdims=True))
     return np.clip(1 + ratio(effect, usual[:, phases]), _LEAST_FACTOR / 4, np.exp(_LARGEST_LOG))
 
 

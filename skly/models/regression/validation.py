@@ -9,7 +9,7 @@ from skly.models.histories import known_mean, ratio
 from skly.models.holdout import Holdout
 from skly.models.pretrained import Pretrained
 from skly.models.regression.design import Design
-from skly.models.regression.effects import Effects, plain_panel
+from skly.models.regression.effects import Effects, as_panel
 
 _CONTEXT = 1024
 _MOST_VALUES, _MOST_TARGETS = 50_000, 5_000
@@ -48,7 +48,7 @@ def harmful_sources(effects: Effects, holdout: Holdout) -> tuple[int, ...]:
 
 def _errors(effects: Effects, design: Design, holdout: Holdout) -> Floats:
     """Each origin's mean absolute scaled error."""
-    (plain, stretch, shift), horizon = effects.split(design)[0], design.horizon
-    medians = Pretrained().predict_quantiles(plain_panel(design, plain), horizon, [0.5])[..., 0]
+    (plain, stretch, shift, _), horizon = effects.split(design)[0], design.horizon
+    medians = Pretrained().predict_quantiles(as_panel(design, plain), horizon, [0.5])[..., 0]
     errors = medians * stretch[:, -horizon:] + shift[:, -horizon:] - holdout.actuals
     return ratio(known_mean(np.abs(errors)), holdout.scales)
