@@ -19,14 +19,16 @@ from skly.models.rates import share_of_rates, with_rates
 from skly.models.regression import DynamicRegression, may_have_effects
 from skly.models.settings import Settings, check_choice
 
-FEWEST_TO_FINE_TUNE = 500
-"""Known values in the panel."""
-SHORTEST_FOR_LAG_NETWORKS, FEWEST_FOR_LAG_NETWORKS = 150, 2000
-"""The lag networks join if series have that many steps, or the panel that many values."""
+FEWEST_TO_FINE_TUNE, FEWEST_TO_FINE_TUNE_ALONE = 500, 100_000
+"""Known values in the panel. From the second on, the shipped network adds nothing to its copy."""
+FINE_TUNED_ODDS, LAG_ODDS = 2.0, 0.25
+"""Prior odds: of fine-tuning against the shipped network, and of a lag network against both."""
+SHORTEST_FOR_LAG_NETWORK, FEWEST_FOR_LAG_NETWORK = 150, 2000
+"""A lag network joins if series have that many steps, and the panel that many values."""
 FEWEST_FOR_COVARIATE_NETWORK = 3000
 """Known values in a panel with covariates that are known ahead."""
 SHORTEST_FOR_RECURSION = 200
-"""Steps. Feeding forecasts back pays where a long history shows exact dynamics."""
+"""Steps. Feeding forecasts back pays where a long history shows exact dynamics, not seasons."""
 DECISIVE_ODDS = 10.0
 """Prior odds for members that can follow something that the pretrained network cannot."""
 
@@ -96,58 +98,50 @@ class DefaultEnsemble(Wrapper):
 
     def _choose(self, panel: Panel, horizon: int) -> Any:
         strategy = check_choice("strategy", self.strategy, ("direct", "recursive"))
-        length, steady = typical_length(panel), is_steady(panel)
+        length = typical_length(panel)
         if strategy == "recursive" and length >= SHORTEST_TO_TRAIN:
-            return self._recursive(panel, horizon, steady)
-        direct = self._direct(panel, horizon, steady)
-        if strategy is None and horizon > 1 and length >= SHORTEST_FOR_RECURSION:
-            return BestOf([direct, self._recursive(panel, horizon, steady)])
+            return self._recursive(panel, horizon)
+        has_cycle = oscillates(panel)
+        direct = self._direct(panel, horizon, has_cycle)
+        may_be_exact = (has_cycle or not panel.seasons) and length >= SHORTEST_FOR_RECURSION
+        if strategy is None and horizon > 1 and may_be_exact:
+            return BestOf([direct, self._recursive(panel, horizon)])
         return direct
 
-    def _direct(self, panel: Panel, horizon: int, steady: bool) -> Ensemble:
+    def _direct(self, panel: Panel, horizon: int, has_cycle: bool) -> Ensemble:
         length, amount = typical_length(panel), count_known(panel)
-        members: list[Any] = [Pretrained()]
+        members: list[tuple[Any, float]] = []
+        if amount < FEWEST_TO_FINE_TUNE_ALONE or panel.columns:
+            members.append((Pretrained(), 1.0))
         if amount >= FEWEST_TO_FINE_TUNE:
-            members.append(FineTuned(random_state=self.random_state))
-        priors = [1.0] * len(members)
+            members.append((FineTuned(random_state=self.random_state), FINE_TUNED_ODDS))
 
-        # Networks trained from scratch add most where histories are long and many.
-        odds = float(np.clip(min(length / 800, amount**0.5 / 70), 0.27, 0.8))
-        if oscillates(panel):  # they alone can follow a cycle that is no season
-            odds = DECISIVE_ODDS
-        elif self.n_lags or len(panel.columns_of("static")):
-            odds = 1.0
-        elif length < SHORTEST_FOR_LAG_NETWORKS and amount < FEWEST_FOR_LAG_NETWORKS:
-            odds = 0.0
+        odds = LAG_ODDS * (length >= SHORTEST_FOR_LAG_NETWORK and amount >= FEWEST_FOR_LAG_NETWORK)
+        if has_cycle or self.n_lags:
+            odds = DECISIVE_ODDS if has_cycle else 1.0
         if odds and length >= SHORTEST_TO_TRAIN:
-            networks = self._lag_networks(panel, horizon, steady)
-            priors += [odds * len(members) / len(networks)] * len(networks)
-            members += networks
-        return Ensemble(members, priors=priors, anchored=True, n_jobs=self.n_jobs)
+            networks = self._lag_networks(panel, horizon)[: 1 if odds == LAG_ODDS else 2]
+            prior = odds * sum(prior for _, prior in members) / len(networks)
+            members += [(network, prior) for network in networks]
+        models, priors = zip(*members, strict=True)
+        return Ensemble(list(models), priors=priors, anchored=True, n_jobs=self.n_jobs)
 
-    def _lag_networks(self, panel: Panel, horizon: int, steady: bool) -> list[LagNetwork]:
-        """Long and short windows, with and without logarithms and seasonal differences."""
+    def _lag_networks(self, panel: Panel, horizon: int) -> list[LagNetwork]:
+        """A long window in logarithms, and a short one that shows a steady series' level."""
         period, longest = min(panel.seasons, default=1), max(panel.seasons, default=1)
         cycle = longest + block_for(panel, horizon) // 2
         long = self.n_lags or lags_for(panel, horizon, 4, cycle)
         short = self.n_lags or lags_for(panel, horizon, 1, period + 1)
-        networks = [
-            LagNetwork(long, log=True),
-            LagNetwork(short, scaling="series" if steady else "window"),
+        scaling = "series" if is_steady(panel) else "window"
+        return [
+            LagNetwork(long, log=True, random_state=self._seed(0)),
+            LagNetwork(short, scaling=scaling, random_state=self._seed(1)),
         ]
-        if period > 1 and typical_length(panel) >= 12 * period:
-            networks += [
-                LagNetwork(long, difference=True),
-                LagNetwork(short, log=True, difference=True),
-            ]
-        for place, network in enumerate(networks):
-            network.random_state = self._seed(place)
-        return networks
 
-    def _recursive(self, panel: Panel, horizon: int, steady: bool) -> Ensemble:
+    def _recursive(self, panel: Panel, horizon: int) -> Ensemble:
         n_lags = self.n_lags or lags_for(panel, horizon, 0.25, 2 * min(panel.seasons, default=1))
         network = LagNetwork(n_lags, strategy="recursive", n_networks=5, random_state=self._seed(9))
-        if steady:  # errors compound, so the one step is learnt closely
+        if is_steady(panel):  # errors compound, so the one step is learnt closely
             n_samples = min(300 * count_known(panel), 300_000)
             network.set_params(scaling="series", hidden_layer_sizes=(64, 64), n_samples=n_samples)
             network.set_params(batch_size=32, alpha=1e-5)
