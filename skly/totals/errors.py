@@ -10,7 +10,7 @@ from skly.models.histories import known_mean, ratio
 from skly.totals.marginals import linearity_of, spread_of
 from skly.totals.past import PastForecasts
 
-_LARGEST_ERROR = 3.5  # standard deviations
+_LARGEST_ERROR = 2.5  # standard deviations, so that spikes do not hide what persists
 
 
 @dataclass(frozen=True)

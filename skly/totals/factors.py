@@ -12,6 +12,7 @@ from skly.totals.components import N_COMPONENTS, PRIOR_TRIALS, Spectrum, prior_s
 from skly.totals.errors import Errors
 
 _MOST_FACTORS, _TRIALS_PER_FACTOR = 8, 4
+_MOST_SERIES = 250  # More have too few origins each, and only the levels say what they share.
 _MARGIN = 1.3  # over the variance that chance gives
 
 
@@ -34,7 +35,7 @@ class Factors(NamedTuple):
         """The factors of the series that end together, and the errors without them."""
         series = in_step[errors.known[in_step].any(axis=(1, 2))]
         most = min(_MOST_FACTORS, len(series) - 1, errors.trials_per_series // _TRIALS_PER_FACTOR)
-        if most < 1:
+        if most < 1 or len(series) > _MOST_SERIES:
             return cls.none(len(errors.values)), errors
         axes, variances = _outstanding_axes(errors.values[series], int(most))
         if not (count := len(variances)):
