@@ -32,6 +32,7 @@ def write_model(
 ) -> None:
     """Whatever `read_model` would refuse is refused here, before the path is touched."""
     _settings(parameters, history)
+    check_trees(model)
     trust, members = Trust(trusted), dict[str, Any]()
     encodings = () if history.covariates is None else history.covariates.encodings
     try:
@@ -70,7 +71,7 @@ def read_model(
         try:
             return parameters, *_read_state(archive, trust, history)
         except OutdatedError as reason:
-            advice = "Its data and parameters are kept. Save it again to spare the next load this."
+            advice = "Its data and parameters are kept. Save it anew, so that it trains only once."
             notify(1, "saved model is trained again|", [f"{path}: {reason}"], advice)
         return parameters, *retrain(history, settings)
 

@@ -16,7 +16,7 @@ from sklearn.base import BaseEstimator
 from skly._extras import needs_extra
 from skly.persistence.archive import check_sizes
 
-# skops distrusts trees only for their unchecked indices, and those are checked below.
+# skops distrusts trees only for their unchecked indices, and `check_trees` checks those.
 _TREE = "sklearn.tree._tree.Tree"
 _BOOSTED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
 # Beyond what skops trusts: plain records and pure functions, by module.
@@ -51,7 +51,7 @@ class Trust:
 
     def __init__(self, trusted: Iterable[Any]) -> None:
         is_one = isinstance(trusted, str) or not isinstance(trusted, Iterable)
-        given = [trusted] if is_one else list(trusted)
+        given: list[Any] = [trusted] if is_one else list(trusted)
         for one in given:
             if not (isclass(one) or isfunction(one)) or one.__name__ == "<lambda>":
                 raise ValueError(
@@ -111,9 +111,7 @@ class Trust:
         if untrusted := sorted(set(named) - {_TREE, _BOOSTED_TREE, *HARMLESS, *given}):
             raise UntrustedError(*untrusted)
         with _unreadable():
-            value = skops.io.loads(content, trusted=named)
-        check_trees(value)
-        return value
+            return skops.io.loads(content, trusted=named)
 
 
 def full_name(code: Any) -> str:

@@ -69,7 +69,8 @@ def make_estimator(cls: Any, parameters: dict[str, Any], output: Any = None) -> 
         raise ValueError(f"{cls.__name__} is not an estimator")
     if cls.__module__.startswith("sklearn."):  # whose releases retire parameters
         known = signature(cls).parameters
-        parameters = _without_caches({k: v for k, v in parameters.items() if k in known})
+        parameters = {name: value for name, value in parameters.items() if name in known}
+        _drop_caches(parameters)
     estimator = cls(**parameters)
     if output:
         setattr(estimator, _OUTPUT, output)
@@ -86,11 +87,9 @@ def _without_estimators(value: Any) -> Any:
     return value
 
 
-def _without_caches(value: Any) -> Any:
+def _drop_caches(parameters: dict[str, Any]) -> None:
     """Training would unpickle from the folder that ``memory`` names, here or in a search's grid."""
-    if type(value) in (list, tuple):
-        return type(value)(map(_without_caches, value))
-    if not isinstance(value, dict):
-        return value
-    kept = [key for key in value if str(key).rpartition("__")[2] != "memory"]
-    return {key: _without_caches(value[key]) for key in kept}
+    for part, _ in parts_of(parameters):
+        for key in list(part) if isinstance(part, dict) else ():
+            if str(key).rpartition("__")[2] == "memory":
+                del part[key]

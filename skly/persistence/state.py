@@ -32,7 +32,10 @@ class StateWriter(ParameterWriter):
             return {"$component": edition_of(cls) | {"fields": self.write(_fields(value), place)}}
         if _is_ours(cls):
             if _record_classes().get(frozenset(_record_fields(cls))) != [cls]:
-                raise TypeError(f"To be saved, {cls} needs a line in skly/persistence/kinds.py.")
+                raise ValueError(
+                    f"A {cls.__name__} in this model cannot be saved, as skly.persistence.kinds "
+                    "does not list it. Pickle the forecaster if only you will load it."
+                )
             return {"$record": self.write(_fields(value), place)}
         if cls is Bunch:
             return {"$bunch": self.write(dict(value), place)}

@@ -112,6 +112,23 @@ def _taken_apart(value: Any) -> tuple[str, Any] | None:
             return "random", value.get_state()
         case np.random.Generator():
             return "generator", value.bit_generator.state
+    return _pandas_taken_apart(value) or _time_taken_apart(value)
+
+
+def _pandas_taken_apart(value: Any) -> tuple[str, Any] | None:
+    match value:
+        case pd.DataFrame():
+            return "table", [
+                [pd.Index(one) for _, one in value.items()],
+                value.index,
+                value.columns,
+            ]
+        case pd.Series():
+            return "series", [pd.Index(value), value.index, value.name]
+        case pd.CategoricalIndex():
+            return "categorical", [value.codes, value.categories, value.ordered, value.name]
+        case pd.DatetimeIndex() if value.freq is not None:
+            return "regular", [pd.DatetimeIndex(value, freq=None), value.freq]
         case pd.MultiIndex():
             return "levels", [list(value.levels), list(value.codes), list(value.names)]
         case pd.Index():
@@ -120,7 +137,7 @@ def _taken_apart(value: Any) -> tuple[str, Any] | None:
             return "index", [value.to_numpy() if is_array else value.tolist(), dtype, value.name]
         case pd.Interval():
             return "interval", [value.left, value.right, value.closed]
-    return _time_taken_apart(value)
+    return None
 
 
 def _time_taken_apart(value: Any) -> tuple[str, Any] | None:
@@ -161,6 +178,19 @@ def _index(values: Any, dtype: str | None, name: Any) -> pd.Index:
     return pd.Index(values, dtype, name=name, tupleize_cols=False)
 
 
+def _categorical(codes: Any, categories: pd.Index, is_ordered: bool, name: Any) -> pd.Index:
+    return pd.Index(pd.Categorical.from_codes(codes, categories, is_ordered), name=name)
+
+
+def _series(values: pd.Index, index: pd.Index | None = None, name: Any = None) -> pd.Series:
+    return pd.Series(values, index, values.dtype, name)
+
+
+def _table(columns: list[pd.Index], index: pd.Index, names: pd.Index) -> pd.DataFrame:
+    table = pd.DataFrame(dict(enumerate(map(_series, columns))), pd.RangeIndex(len(index)))
+    return table.set_axis(index).set_axis(names, axis=1)
+
+
 def _timestamp(instant: np.datetime64, zone: dt.tzinfo | None) -> pd.Timestamp:
     stamp = pd.Timestamp(instant)
     return stamp if zone is None else stamp.tz_localize("UTC").tz_convert(zone)
@@ -198,6 +228,10 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "objects": lambda items: np.fromiter(items, dtype=object),
     "random": _random_state,
     "generator": _generator,
+    "table": lambda parts: _table(*parts),
+    "series": lambda parts: _series(*parts),
+    "categorical": lambda parts: _categorical(*parts),
+    "regular": lambda parts: pd.DatetimeIndex(*parts),
     "levels": lambda parts: pd.MultiIndex(parts[0], parts[1], names=parts[2]),
     "index": lambda parts: _index(*parts),
     "interval": lambda parts: pd.Interval(*parts),

@@ -3,17 +3,16 @@
 import json
 import pickle
 import zipfile
+from copy import deepcopy
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Ridge
 
 import skly
 from skly.persistence import FORMAT_VERSION
-from skly.persistence.foreign import Trust
+from skly.persistence.foreign import parts_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore::skly.DataNotice")
 
@@ -56,11 +55,17 @@ def test_a_newer_or_compressed_file_is_refused(path, members, forge):
         skly.load(forge(members, zipfile.ZIP_DEFLATED))
 
 
-def test_a_tree_that_points_outside_itself_is_refused():
-    forest = RandomForestRegressor(1).fit(np.eye(5), np.arange(5))
-    forest.estimators_[0].tree_.children_left[0] = 10**6
+def test_a_tree_that_points_outside_itself_is_refused(fitted, path, monkeypatch):
+    forecaster = deepcopy(fitted("forest"))
+    tree = next(part for part, _ in parts_of(forecaster.model_) if hasattr(part, "children_left"))
+    tree.children_left[0] = 10**6
+    with monkeypatch.context() as forger:
+        forger.setattr("skly.persistence.files.check_trees", id)
+        forecaster.save(path)
+    with pytest.raises(ValueError, match=r"sales\.skly.*leads outside"):
+        skly.load(path)
     with pytest.raises(ValueError, match="leads outside"):
-        Trust([]).dump(forest)
+        forecaster.save(path)
 
 
 def array(dtype="|u1", shape=(-1,)):

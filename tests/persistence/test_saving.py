@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pandas.testing import assert_frame_equal
+from pandas.testing import assert_frame_equal, assert_series_equal
 from sklearn.base import BaseEstimator
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import VotingRegressor
@@ -24,6 +24,7 @@ from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, SplineTransformer
+from sklearn.tree import DecisionTreeRegressor
 
 import skly
 from skly.models import Ensemble, Naive, Pretrained
@@ -36,7 +37,7 @@ SALES = pd.Series(
 NETWORK = skly.BackpropMLPRegressor(hidden_layer_sizes=(4,), max_iter=3)
 
 
-class HomeMade(Ridge):
+class HomeMade(DecisionTreeRegressor):
     pass
 
 
@@ -143,6 +144,17 @@ def test_any_frequency_is_kept(freq):
     members = {}
     text = json.dumps(Writer(members).write(freq, "freq"))
     assert Reader(members.get).read(json.loads(text)) == freq
+
+
+def test_the_tables_of_an_outside_model_are_kept():
+    times = pd.date_range("2024-01-01", periods=2, tz="Europe/Paris", name="day")
+    columns = {"a": [1.5, np.nan], 2: pd.Categorical(["x", "y"], ["y", "x"]), "t": times}
+    table = pd.DataFrame(columns, times).assign(n=pd.array([1, None], "Int8"), s=["p", None])
+    members = {}
+    text = json.dumps(Writer(members).write([table, table[2]], "state"))
+    again, column = Reader(members.get).read(json.loads(text))
+    assert_frame_equal(again, table, check_exact=True)
+    assert_series_equal(column, table[2])
 
 
 def test_saving_again_gives_the_same_bytes(saved, path):
