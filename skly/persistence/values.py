@@ -116,13 +116,12 @@ def _taken_apart(value: Any) -> tuple[str, Any] | None:
 
 
 def _pandas_taken_apart(value: Any) -> tuple[str, Any] | None:
+    if value is pd.NA or value is pd.NaT:
+        return "missing", str(value)
     match value:
         case pd.DataFrame():
-            return "table", [
-                [pd.Index(one) for _, one in value.items()],
-                value.index,
-                value.columns,
-            ]
+            columns = [pd.Index(column) for _, column in value.items()]
+            return "table", [columns, value.index, value.columns]
         case pd.Series():
             return "series", [pd.Index(value), value.index, value.name]
         case pd.CategoricalIndex():
@@ -228,6 +227,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "objects": lambda items: np.fromiter(items, dtype=object),
     "random": _random_state,
     "generator": _generator,
+    "missing": {"<NA>": pd.NA, "NaT": pd.NaT}.__getitem__,
     "table": lambda parts: _table(*parts),
     "series": lambda parts: _series(*parts),
     "categorical": lambda parts: _categorical(*parts),
