@@ -1,4 +1,10 @@
-"""Seven real sets of series, as windows in time order."""
+"""Seven real sets of series, as windows in time order.
+
+The R package TSPred publishes EUNITE's loads (2001), NN5 (Crone) and the Santa Fe laser (Weigend
+and Gershenfeld). M4 is by Makridakis, Spiliotis and Assimakopoulos. Victoria's demand is the
+Australian Energy Market Operator's, through tsibbledata. The orders are UCI's Online Retail (Chen,
+Sain and Guo), and the requests are from numenta/NAB (Lavin and Ahmad).
+"""
 
 from typing import NamedTuple
 

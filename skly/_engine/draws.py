@@ -39,7 +39,7 @@ def stratified_normals(stream: Any, out: Any, count: int) -> None:
     """
     bits = random_bits(stream)
     within = bits >> np.uint64(64 - _NORMAL_BITS)
-    at = np.int64((bits & np.uint64(0xFFFFFFFF)) * np.uint64(count) >> np.uint64(32))
+    at: Any = np.int64((bits & np.uint64(0xFFFFFFFF)) * np.uint64(count) >> np.uint64(32))
     width = 1 / count
     for k in range((count + 1) // 2):
         z = _NORMAL_QUANTILES[int((k * 2**_NORMAL_BITS + np.float64(within) + 0.5) * width)]

@@ -82,7 +82,7 @@ class Monitor:
         self._average = self._best_parameters.copy()
         self._best = self._to_beat = math.inf
         if self.stopping.n_validation and self.stopping.min_gain is not None:
-            self._best = self._validation_energy(self._average)
+            self._best = self._validation_energy()
             self._to_beat = self.stopping.lowered(self._best, self.stopping.min_gain)
 
     @property
@@ -94,9 +94,9 @@ class Monitor:
         self.curves.energy.append(means.energy)
         self.curves.statistic.append(means.statistic)
         if self.stopping.n_validation:
-            decay = self.stopping.averaging
-            candidate = self._average = decay * self._average + (1 - decay) * candidate
-            judged = self._validation_energy(candidate)
+            if decay := self.stopping.averaging:
+                candidate = self._average = decay * self._average + (1 - decay) * candidate
+            judged = self._validation_energy_of(candidate)
             self.curves.validation_energy.append(judged)
         progress = judged < self.stopping.lowered(self._best, self.stopping.tol)
         self.epochs_without_progress = 0 if progress else self.epochs_without_progress + 1
@@ -114,14 +114,20 @@ class Monitor:
             self.trainer.network.parameters[:] = self._best_parameters
         return self.curves
 
-    def _validation_energy(self, candidate: NDArray[Any]) -> float:
-        """The geometric mean over a few blocks, so that one wild event cannot decide alone."""
+    def _validation_energy_of(self, candidate: NDArray[Any]) -> float:
         parameters = self.trainer.network.parameters
+        if candidate is parameters:
+            return self._validation_energy()
         trained, parameters[:] = parameters.copy(), candidate
+        energy = self._validation_energy()
+        parameters[:] = trained
+        return energy
+
+    def _validation_energy(self) -> float:
+        """The geometric mean over a few blocks, so that one wild event cannot decide alone."""
         energies = [
             self.trainer.evaluate(self.samples, rows).energy for rows in self._validation_blocks
         ]
-        parameters[:] = trained
         if len(energies) == 1:
             return energies[0]
         floor = 1e-4 * sum(energies)  # nor can one block without error

@@ -127,8 +127,8 @@ class Trainer:
         batch_size = int(batch_size or n_rows)
         if batch_size < 8:  # the optimiser's step then outweighs the rows' own work
             step = step // 8 + 1
-        rule = (self.rule, None) if self._guesses is None else (None, self.rule)
-        fixed = self._space, self.network.parameters, *rule, self._guesses, optimizer, memory
+        rule, policy = (None, self.rule) if isinstance(self.rule, Policy) else (self.rule, None)
+        fixed = self._space, self.network.parameters, rule, policy, self._guesses, optimizer, memory
         energy = statistic = 0.0
         for start in range(0, n_rows, step):
             at, stop, waiting = start, min(start + step, n_rows), 0

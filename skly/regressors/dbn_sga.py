@@ -23,7 +23,7 @@ from skly.regressors.scaling import Units
 
 _AUTO_GUESSES = 8
 _FIRST_S = 0.5  # in standard deviations of the scaled target
-_FLOOR_PER_BETA, _HIGHEST_FLOOR = 1.0, 0.5  # of sigma, in root mean squared errors
+_FLOOR_PER_BETA, _HIGHEST_FLOOR = 1.5, 0.75  # of sigma, in root mean squared errors
 
 # Under a tolerance or a reward:
 _FIRST_FLOOR, _LAST_FLOOR = 0.7, 1 / 64  # of sigma, in standard deviations of the scaled target
@@ -191,7 +191,7 @@ class DBNSGARegressor(BeliefNetworkRegressor):
         may_shift = self.output_activation == "identity" and job.stopping.max_iter > 1
 
         def forecasts(rows: NDArray[np.int64]) -> Floats:
-            return origins[rows] + unit * self._outputs(job, rows)
+            return np.asarray(origins[rows] + unit * self._outputs(job, rows))
 
         def rewards(rows: NDArray[np.int64], guesses: Floats) -> Floats:
             return reward(rows, guesses * unit[:, None] + origins.take(rows, axis=0)[:, :, None])

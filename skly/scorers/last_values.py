@@ -143,7 +143,7 @@ def _shift(column: Floats, targets: Floats) -> int:
 
 def _are_same(first: Floats, second: Floats) -> NDArray[np.bool_]:
     """X may be in float32."""
-    return (first == second) | (first == second.astype(np.float32))
+    return np.asarray((first == second) | (first == second.astype(np.float32)))
 
 
 def _is_unrelated(values: Floats, targets: Floats, second: Floats, third: Floats) -> bool:
@@ -171,7 +171,7 @@ def _is_apart(values: Floats, targets: Floats, second: Floats, third: Floats) ->
 
 def _centred(steps: Floats) -> Floats:
     known = steps[~np.isnan(steps)]
-    return np.abs(steps - (np.median(known) if len(known) else 0.0))
+    return np.asarray(np.abs(steps - (np.median(known) if len(known) else 0.0)))
 
 
 def _is_clearly_larger(first: Floats, second: Floats) -> bool:
