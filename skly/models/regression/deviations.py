@@ -13,7 +13,7 @@ from skly.models.histories import ratio
 from skly.models.regression.filters import whiten
 from skly.models.regression.robust import huber_weights, slips_in, spreads_of
 
-_DOUBT = 1.3  # how much of a deviation's evidence is put down to chance
+_CAUTION = 1.3  # deviations must be this much larger than chance for their variance to last
 _SILENT = 1e30  # the noise of a segment that says nothing
 
 
@@ -58,7 +58,7 @@ class Evidence(NamedTuple):
         coefs = np.zeros((len(self.counts), len(variances)))
         for _ in range(8):
             coefs, shares = self.posterior(design_effect * self.noise(coefs), variances)
-            variances = ratio((coefs**2).sum(axis=0), _DOUBT * shares.sum(axis=0))
+            variances = ratio((coefs**2).sum(axis=0), _CAUTION * shares.sum(axis=0))
         return np.asarray(variances * (shares.sum(axis=0) > max(0.7, 0.1 * len(self.counts))))
 
 

@@ -14,7 +14,7 @@ from skly.models.regression.deviations import robust_evidence
 from skly.models.regression.effects import Effects, has_many_zeros
 from skly.models.regression.events import SHORTEST_SEARCHED
 from skly.models.regression.robust import spreads_of
-from skly.models.regression.selection import Selection, source_of_event
+from skly.models.regression.selection import Selection
 from skly.models.regression.terms import DATES, HOLIDAYS, Event, Reading, Term
 from skly.models.regression.zeros import ZeroFlag, find_zero_flags, with_zeros
 
@@ -118,7 +118,7 @@ def _is_allowed(term: Term, design: Design, columns: list[int], calendar: set[in
         getattr(one, "kind", "") == "profile" and one not in design.setup.cycles() for one in term
     ):
         return False
-    return source_of_event(cause) in calendar if isinstance(cause, Event) else cause[0] in columns
+    return cause.source in calendar if isinstance(cause, Event) else cause[0] in columns
 
 
 def _log_offset(design: Design) -> float | None:
@@ -138,7 +138,7 @@ def _pooled(
     sources: Ints,
 ) -> Effects:
     causes = [term[0] for term in terms]
-    own = [source_of_event(one) if isinstance(one, Event) else sources[one[0]] for one in causes]
+    own = [one.source if isinstance(one, Event) else sources[one[0]] for one in causes]
     design_effect = float(np.median(selection.design_effects)) if selection.terms else 1.0
     zeros, setup = np.zeros(len(terms)), selection.design.setup
     return Effects(
@@ -150,7 +150,7 @@ def _pooled(
         zeros,
         zeros,
         zeros,
-        selection.smoothing,
+        selection.sample.smoothing,
         design_effect,
     )
 

@@ -3,14 +3,14 @@
 A score is the squared product of a candidate with the residuals, over its own sum of squares.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from skly.data.arrays import Floats, Mask
-from skly.models.regression.design import Design
+from skly.data.arrays import Floats
+from skly.models.regression.sample import Sample
 from skly.models.regression.terms import MOST_LEAD, Factor, Reading, Term, product
 
 Singles = NDArray[np.float32]
@@ -21,22 +21,16 @@ _WINDOWS = ((1, 3), (1, 7), (-3, 3), (-5, 5), (-7, 7))  # lags and widths
 _KNOTS = (0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97)
 _MOST_SHAPED = 16  # columns
 _MOST_FACTORS = 3
+_FEWEST_BENT = 8  # independent rows beyond a knot
 
 
 class Screen:
     """Candidates from some covariate columns, which are all known ahead or all only measured."""
 
-    def __init__(
-        self,
-        design: Design,
-        known: Mask,
-        columns: Sequence[int],
-        is_past: bool,
-        energy: Callable[[Floats], float],
-    ) -> None:
-        """`energy` gives a column's sum of squares after prewhitening."""
-        self.design, self.known, self.columns, self.energy = design, known, columns, energy
-        self.is_past, length = is_past, int(known.sum(axis=1).max())
+    def __init__(self, sample: Sample, columns: Sequence[int], is_past: bool) -> None:
+        self.sample, self.columns, self.is_past = sample, columns, is_past
+        self.design, self.known = design, known = sample.design, sample.known
+        length = int(known.sum(axis=1).max())
         seasons = {design.setup.period, design.setup.short_period}
         lags = {*range(1, min(_MOST_LAG, length // 10) + 1), *seasons, 1}
         self.lags = sorted(
@@ -108,7 +102,9 @@ class Screen:
                     knots = np.quantile(seen[:: len(seen) // 5000 + 1], _KNOTS).tolist()
                     for share, knot in zip(_KNOTS, knots, strict=True):
                         side = 1 if share >= 0.5 else -1
-                        if min(share, 1 - share) * len(seen) >= 8:
+                        if min(share, 1 - share) * len(seen) >= _FEWEST_BENT * max(
+                            reading.half_life, 1
+                        ):
                             readings.append(reading._replace(knot=knot, side=side))
                             rows.append(np.maximum(side * (rows[0] - knot), 0))
                 shapes += readings
@@ -117,7 +113,8 @@ class Screen:
 
     def _gain(self, values: Floats) -> float:
         """How much shorter prewhitening makes a column; zero if next to nothing is left."""
-        before, after = values[self.known].var() * self.known.sum(), self.energy(values)
+        before = values[self.known].var() * self.known.sum()
+        after = (self.sample.whiten(values) ** 2).sum()
         return float(np.sqrt(before / after)) if after > 1e-8 * before else 0.0
 
     def _unit_rows(self, columns: Sequence[Floats | Singles]) -> Singles:

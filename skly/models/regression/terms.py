@@ -43,6 +43,11 @@ class Event(NamedTuple):
     offset: int = 0
     width: int = 1
 
+    @property
+    def source(self) -> int:
+        """Weekends are counted beside holidays, as days off."""
+        return HOLIDAYS if self.anchor.is_holiday or self.anchor.kind == "weekend" else DATES
+
 
 class Cycle(NamedTuple):
     """Where a step lies in a day, week, year or season. It only modifies other factors."""
