@@ -27,6 +27,8 @@ SHORTEST_FOR_LAG_NETWORK, FEWEST_FOR_LAG_NETWORK = 150, 2000
 """A lag network joins if series have that many steps, and the panel that many values."""
 FEWEST_FOR_COVARIATE_NETWORK = 3000
 """Known values in a panel with covariates that are known ahead."""
+SHORTEST_TO_LEARN_COVARIATES = 5000
+"""Steps. From here on, and for static covariates, lag networks count as much as the rest."""
 SHORTEST_FOR_RECURSION = 200
 """Steps. Feeding forecasts back pays where a long history shows exact dynamics, not seasons."""
 DECISIVE_ODDS = 10.0
@@ -117,7 +119,8 @@ class DefaultEnsemble(Wrapper):
             members.append((FineTuned(random_state=self.random_state), FINE_TUNED_ODDS))
 
         odds = LAG_ODDS * (length >= SHORTEST_FOR_LAG_NETWORK and amount >= FEWEST_FOR_LAG_NETWORK)
-        if has_cycle or self.n_lags:
+        is_driven = length >= SHORTEST_TO_LEARN_COVARIATES and len(panel.columns_of("known"))
+        if has_cycle or self.n_lags or is_driven or len(panel.columns_of("static")):
             odds = DECISIVE_ODDS if has_cycle else 1.0
         if odds and length >= SHORTEST_TO_TRAIN:
             networks = self._lag_networks(panel, horizon)[: 1 if odds == LAG_ODDS else 2]

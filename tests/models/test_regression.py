@@ -1,8 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
+
+from skly.data.panel import Covariate
+from skly.fitted.model import FittedModel
+from skly.models.settings import Settings
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -78,7 +84,7 @@ def test_unknown_covariates_in_the_past(forecast):
     assert_allclose(points[0], truth[200:], atol=0.6)
 
 
-def test_a_static_covariate_tells_what_the_lags_cannot(forecast):
+def test_a_static_covariate_tells_what_the_lags_cannot(panel_of):
     # Each series rises or falls from a random age on, by its kind; those forecast are still young.
     rng, kinds = np.random.default_rng(6), np.tile([-1.0, 1.0], 200)
     ages = rng.integers(10, 25, 400)
@@ -88,5 +94,6 @@ def test_a_static_covariate_tells_what_the_lags_cannot(forecast):
         for kind, age in zip(kinds, ages, strict=True)
     ]
     statics = [np.full(age + 3, kind) for kind, age in zip(kinds, ages, strict=True)]
-    points, _ = forecast(histories, 3, statics)
+    panel = replace(panel_of(histories, statics, 3), columns=(Covariate("kind", "static"),))
+    points, _ = FittedModel.fit(panel, Settings(3)).predict(panel, 3, [])
     assert ((points[:20, -1] - 50) * kinds[:20]).mean() > 1.5

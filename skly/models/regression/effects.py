@@ -13,6 +13,7 @@ from skly.models.histories import known_mean, packed, ratio
 from skly.models.quantiles import GRID, MEDIAN
 from skly.models.regression.design import Design, Setup, read
 from skly.models.regression.deviations import robust_evidence
+from skly.models.regression.robust import spreads_of
 from skly.models.regression.terms import MOST_LEAD, Reading, Term
 from skly.models.regression.zeros import ZeroFlag, with_zeros
 
@@ -21,6 +22,7 @@ _VALUES_AT_ONCE = 2**17
 _MEMORY = 256  # steps back that an unknown covariate can matter
 _LARGEST_LOG = 5.0
 _MANY_ZEROS = 0.1
+_OBSCURING = 2.0  # standard deviations of the noise
 _LEAST_FACTOR = 0.2  # dividing by less would mostly magnify noise
 
 
@@ -91,7 +93,7 @@ class Effects:
 
     def split(self, design: Design) -> tuple[Split, Floats]:
         """Also returns the terms' coefficients in each history's last segment."""
-        effect, coefs = self._effect(design)
+        effect, coefs, noise = self._effect(design)
         values, (units, offsets) = design.values, design.scale
         stretch, shift = np.ones_like(effect), effect * units
         if offsets is not None:
@@ -105,17 +107,37 @@ class Effects:
         past = stretch[:, : design.length]
         least = _LEAST_FACTOR if offsets is None else 0.0
         plain = (values - shift[:, : design.length]) / np.where(past > least, past, np.nan)
+        plain[self._is_obscured(design, coefs, noise)] = np.nan
         return Split(plain, stretch, shift, values), coefs
 
-    def _effect(self, design: Design) -> tuple[Floats, Floats]:
-        """In the target's units, and zero on average over each history."""
+    def _is_obscured(self, design: Design, coefs: Floats, noise: Floats) -> Mask:
+        """The past steps at which a blank covariate leaves more doubt than the noise, if few."""
+        is_known = ~np.isnan(design.values)
+        errors = np.zeros(is_known.shape)
+        for (cause, *modifiers), weights in zip(self.terms, coefs.T, strict=True):
+            if isinstance(cause, Reading) and not modifiers and not cause.side:
+                own = design.column(cause.column)[1][:, : design.length] * is_known
+                if own.any():
+                    # The zeros in front keep a lag from depending on how far a row is padded.
+                    own = np.pad(own, ((0, 0), (1, MOST_LEAD)))
+                    errors += weights[:, None] * read(cause, own)[:, 1:]
+        is_obscured = (np.abs(errors) > _OBSCURING * noise) & is_known
+        return np.asarray(
+            is_obscured & (2 * is_obscured.sum(axis=1) < is_known.sum(axis=1))[:, None]
+        )
+
+    def _effect(self, design: Design) -> tuple[Floats, Floats, Floats]:
+        """In the target's units and zero on average; the last coefficients; the noise's spread."""
         n, length = len(design.panel), design.length
         if not self.terms:
-            return np.zeros((n, length + design.horizon)), np.empty((n, 0))
+            return np.zeros((n, length + design.horizon)), np.empty((n, 0)), np.zeros((n, 1))
         columns = self.columns(design)
         rows, known = design.segments(columns), design.segments(~np.isnan(design.target))
         settings = self.variances, self.design_effect
-        evidence = robust_evidence(rows, known, self.setup.period, self.smoothing, *settings)[0]
+        evidence, errors = robust_evidence(
+            rows, known, self.setup.period, self.smoothing, *settings
+        )
+        noise = spreads_of(errors.reshape(n, length), known.reshape(n, length))
         deviations = evidence.deviations(*settings)
 
         effect = columns[: len(np.unique(self.sources))].sum(axis=0)
@@ -126,7 +148,7 @@ class Effects:
         latest = deviations.reshape(n, -1, deviations.shape[1])[:, -1]
         effect[:, length:] += np.einsum("cnt,nc->nt", columns[:-1, :, length:], latest)
         effect[:, length:] -= means.reshape(n, -1)[:, -1:]
-        return effect * (design.scale.units > 0), self.coefs + latest @ self.loadings
+        return effect * (design.scale.units > 0), self.coefs + latest @ self.loadings, noise
 
     def widened(
         self, quantiles: Floats, probabilities: Floats, design: Design, coefs: Floats
@@ -174,7 +196,7 @@ class Effects:
         return effect
 
     def without_foresight(self, grid: Floats, origins: Panel) -> Floats:
-        """Forecasts at `GRID` that were given the future of past covariates, as they would have been."""
+        """Take from forecasts at `GRID` what they were told of past covariates' future."""
         measured, horizon = (
             self.only(np.isin(self.sources, origins.columns_of("past"))),
             grid.shape[1],
