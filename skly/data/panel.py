@@ -131,6 +131,14 @@ class Panel:
         """The histories as they stood some steps ago."""
         return replace(self, ends=np.maximum(self.ends - steps, self.starts))
 
+    def from_first_values(self) -> Self:
+        """Each history from its first known value on. One without any is empty."""
+        if not np.isnan(self.values[self.starts]).any():
+            return self
+        known = np.append(np.flatnonzero(~np.isnan(self.values)), len(self.values))
+        starts = np.minimum(known[np.searchsorted(known, self.starts)], self.ends)
+        return replace(self, starts=starts)
+
     def _stretches(
         self, buffer: NDArray[Any], shifts: int | Ints, more: int
     ) -> Iterator[NDArray[Any]]:

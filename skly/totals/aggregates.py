@@ -83,7 +83,7 @@ class Aggregation:
         for panel in panels_of(history, series, self.reach):
             panel = replace(panel, seasons=self.model.seasons)
             if self.regression is not None:
-                panel = self.regression.without_effects(panel)
+                panel = self.regression.without_effects(panel).from_first_values()
             panel = replace(panel, covariates=np.empty((len(panel.values), 0)), columns=())
             yield from panel.in_parts(_NUMBERS_AT_ONCE // self.length + 1)
 

@@ -64,11 +64,7 @@ class Timeline:
     @cached_property
     def panel(self) -> Panel:
         """The histories, each from its first known value. One without any is empty."""
-        starts, ends = self.bounds[:-1], self.bounds[1:]
-        if np.isnan(self.values[starts]).any():
-            known = np.append(np.flatnonzero(~np.isnan(self.values)), len(self.values))
-            starts = np.minimum(known[np.searchsorted(known, starts)], ends)
-        return Panel(self.values, starts, ends, np.empty((len(self.values), 0)))
+        return Panel.from_lengths(self.values, np.diff(self.bounds)).from_first_values()
 
     def position_of(self, rows: Ints) -> Ints:
         return rows if self.positions is None else self.positions[rows]
