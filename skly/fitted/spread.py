@@ -57,7 +57,7 @@ class PooledSpread:
     def widen(self, offsets: Floats, panel: Panel, traits: Traits, probabilities: Floats) -> None:
         """In place: distances from the median, shaped (series, step, probability)."""
         # With no others to go by, a long constant is taken at its word.
-        evidence = traits.moves if len(self.steps) else traits.counts - 1
+        evidence = traits.moves if len(self.steps) else traits.counts
         rows = np.flatnonzero(evidence < _ENOUGH_MOVES)
         if not len(rows):
             return

@@ -11,10 +11,12 @@ from skly.models.composite import Wrapper
 from skly.models.contract import Distribution, seeded
 from skly.models.covariate_network import CovariateNetwork
 from skly.models.ensemble import BestOf, Ensemble
+from skly.models.histories import ratio
 from skly.models.holdout import Holdout
 from skly.models.lags import LagNetwork, Reduction
 from skly.models.lags.model import SHORTEST_TO_TRAIN, block_for, lags_for
 from skly.models.pretrained import FineTuned, Pretrained
+from skly.models.quantiles import with_grid
 from skly.models.rates import share_of_rates, with_rates
 from skly.models.regression import DynamicRegression, may_have_effects
 from skly.models.settings import Settings, check_choice
@@ -31,6 +33,8 @@ SHORTEST_TO_LEARN_COVARIATES = 5000
 """Steps. From here on, and for static covariates, lag networks count as much as the rest."""
 SHORTEST_FOR_RECURSION = 200
 """Steps. Feeding forecasts back pays where a long history shows exact dynamics, not seasons."""
+NOISY_BANDS = (0.8, 1.6)
+"""Widths of the 95% band, in means, over which smoothed rates take over the mean."""
 DECISIVE_ODDS = 10.0
 """Prior odds for members that can follow something that the pretrained network cannot."""
 
@@ -94,9 +98,14 @@ class DefaultEnsemble(Wrapper):
     def predict_distribution(
         self, panel: Panel, horizon: int, probabilities: Floats, with_mean: bool
     ) -> Distribution:
-        quantiles, mean = super().predict_distribution(panel, horizon, probabilities, with_mean)
-        mean = None if mean is None else with_rates(mean, panel, self.rate_share_)
-        return Distribution(quantiles, mean)
+        asked, own, grid = with_grid(probabilities)
+        quantiles, mean = super().predict_distribution(panel, horizon, asked, with_mean)
+        if mean is not None:
+            lowest, _, lower, *_, highest = np.moveaxis(quantiles[..., grid], -1, 0)
+            noise = np.interp(ratio(highest - lowest, np.abs(mean)), NOISY_BANDS, (0, 1))
+            moved = mean + noise * (with_rates(mean, panel, self.rate_share_) - mean)
+            mean = np.clip(moved, np.minimum(lower, mean), np.maximum(highest, mean))
+        return Distribution(quantiles[..., own], mean)
 
     def _choose(self, panel: Panel, horizon: int) -> Any:
         strategy = check_choice("strategy", self.strategy, ("direct", "recursive"))

@@ -14,6 +14,7 @@ from skly.data.panel import Panel
 from skly.models.histories import tails
 from skly.models.holdout import Holdout
 from skly.models.quantiles import mean_of
+from skly.models.traits import traits_of
 
 _REACH = 400
 _DISCOUNTS = (1.0, 0.98, 0.95, 0.88, 0.7, 0.4)
@@ -33,6 +34,7 @@ def with_rates(means: Floats, panel: Panel, share: float) -> Floats:
     _smooth(
         rows, np.array([1, *(one for one in panel.seasons if period % one == 0)]), rates, weights
     )
+    weights[traits_of(panel).foretold] = 0.0
     return means + share * weights * (rates - means)
 
 

@@ -22,12 +22,14 @@ class Traits(NamedTuple):
     """How many recent values are known, and how many of them differ from the one before."""
     zero_shares: Floats
     """Of the recent values since the first that was not zero; 0 if many are negative."""
+    foretold: Mask
+    """Often zero, but close to what the last step or a season foretells, as with closed hours."""
     intermittent: Mask
-    """Often zero (Syntetos and Boylan, 2005), and not foretold by the last step or a season."""
+    """Often zero (Syntetos and Boylan, 2005), neither foretold nor in bursts."""
 
 
 def traits_of(panel: Panel) -> Traits:
-    kinds = np.int64, np.int64, np.int64, np.float64, np.bool_
+    kinds = np.int64, np.int64, np.int64, np.float64, np.bool_, np.bool_
     traits = Traits._make(np.zeros(len(panel), kind) for kind in kinds)
     lags = np.array((1, *panel.seasons), np.int64)
     _measure(read_only(panel.values), np.array(panel.starts), np.array(panel.ends), lags, traits)
@@ -58,7 +60,10 @@ def _measure(values: Floats, starts: Ints, ends: Ints, lags: Ints, out: Traits) 
             first += 1
         recent = values[first:end]
         out.gaps[i], out.zero_shares[i] = ends[i] - end, _zero_share(recent)
-        out.intermittent[i] = out.zero_shares[i] > 0.25 and not _is_foretold(recent, lags)
+        if out.zero_shares[i] > 0.25:
+            for lag in lags:
+                out.foretold[i] |= _is_foretold(recent, lag)
+            out.intermittent[i] = not out.foretold[i] and not _comes_in_bursts(recent)
 
 
 @jitable
@@ -75,17 +80,24 @@ def _zero_share(recent: Floats) -> float:
 
 
 @jitable
-def _is_foretold(recent: Floats, lags: Ints) -> bool:
-    """Whether values lie near those some lag before, or the zeros come in runs."""
-    for lag in lags:
-        changes = sizes = pairs = zeros = switches = 0.0
-        for t in range(lag, len(recent)):
-            now, then = recent[t], recent[t - lag]
-            if not math.isnan(now - then):
-                changes, sizes = changes + abs(now - then), sizes + (abs(now) + abs(then)) / 2
-                pairs, zeros = pairs + 1, zeros + (now == 0)
-                switches += (now == 0) != (then == 0)
-        by_chance = 2 * zeros * (1 - zeros / pairs)
-        if changes < 0.4 * sizes or (lag == 1 and switches < 0.4 * by_chance - 2):
-            return True
-    return False
+def _is_foretold(recent: Floats, lag: int) -> bool:
+    """Whether values lie near those `lag` steps before, but for a steady growth."""
+    later = earlier = changes = 0.0
+    for t in range(lag, len(recent)):
+        if not math.isnan(recent[t] - recent[t - lag]):
+            later, earlier = later + abs(recent[t]), earlier + abs(recent[t - lag])
+    for t in range(lag, len(recent)):
+        change = abs(recent[t] - recent[t - lag] * (later / earlier))
+        changes += 0.0 if math.isnan(change) else change
+    return earlier > 0 and changes < 0.4 * later
+
+
+@jitable
+def _comes_in_bursts(recent: Floats) -> bool:
+    """Whether it switches between zero and other values far less often than by chance."""
+    pairs = zeros = switches = 0.0
+    for t in range(1, len(recent)):
+        if not math.isnan(recent[t] - recent[t - 1]):
+            pairs, zeros = pairs + 1, zeros + (recent[t] == 0)
+            switches += (recent[t] == 0) != (recent[t - 1] == 0)
+    return switches + 2 < 0.4 * 2 * zeros * (1 - zeros / pairs)

@@ -7,6 +7,7 @@ import numpy as np
 
 from skly._rounding import is_constant
 from skly.data.arrays import Floats, Ints, ranges
+from skly.data.days import DAYS_PER_YEAR
 from skly.data.panel import Panel
 from skly.models.character import count_known
 from skly.models.histories import known_mean, packed, spread_sample
@@ -14,6 +15,7 @@ from skly.models.inputs import Inputs
 from skly.models.lags.windows import Singles
 
 _VALUES_PER_INPUT = 8  # the fewest, below which only static covariates are used
+_TURN_OF_YEAR, _FEWEST_YEARS = ("start of the year", "end of the year"), 3
 _MOST_LATER = 256
 _SAMPLE, _BOUND = 200, 5.0
 
@@ -35,6 +37,9 @@ class WindowInputs:
     def fit(cls, panel: Panel, steps: int) -> Self:
         inputs, room = Inputs.fit(panel, steps), count_known(panel) // _VALUES_PER_INPUT
         used, later = np.arange(len(inputs.names)), panel.columns_of("known")
+        if inputs.dates.extent and inputs.dates.extent.span < _FEWEST_YEARS * DAYS_PER_YEAR:
+            # A few days that have come once or twice would get any weight from a plain regression.
+            used = np.setdiff1d(used, np.flatnonzero(np.isin(inputs.dates.names, _TURN_OF_YEAR)))
         if len(used) > room:
             is_static = np.isin(inputs.covariates.table.columns, panel.columns_of("static"))
             used = len(inputs.dates.names) + np.flatnonzero(is_static)
