@@ -61,11 +61,11 @@ def parse_options():
     add("--sample", type=int, help="score this many series of each suite")
     add("--holdout", action="store_true", help="score the last known values, not the hidden ones")
     add("--results", type=Path, help="a CSV file: runs in it are reused, and new ones appended")
-    add("--quick", action="store_true", help="a few generated series, one seed and no NHITS")
+    add("--quick", action="store_true", help="a few generated series, one seed and no slow peer")
     options = parser.parse_args()
     if options.quick:
         options.suites, options.seeds = ["generated"], options.seeds[:1]
-        options.models = [model for model in options.models if model != "NHITS"]
+        options.models = [model for model in options.models if model not in ("NHITS", "Chronos-2")]
     return options
 
 

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from scores import LEVELS, Forecast, fill_from_last_season, seasonal_naive
 
@@ -78,6 +79,23 @@ def nhits(suite, seed, steps=1000):
     return _from_table(forecaster.predict(), suite)
 
 
+def chronos(suite, seed):
+    """Chronos-2 with its default settings. It is told no season, and takes gaps."""
+    histories = [values.astype(np.float32) for values in suite.known]
+    tails = [(1 - level / 100) / 2 for level in LEVELS]
+    probabilities = [0.5, *(round(p, 6) for tail in tails for p in (tail, 1 - tail))]
+    found, _ = _load_chronos().predict_quantiles(histories, suite.horizon, probabilities)
+    point, *bounds = np.moveaxis(np.concatenate(found), -1, 0)
+    return Forecast(point, {level: bounds[2 * i : 2 * i + 2] for i, level in enumerate(LEVELS)})
+
+
+@cache
+def _load_chronos():
+    from chronos import BaseChronosPipeline
+
+    return BaseChronosPipeline.from_pretrained("amazon/chronos-2")
+
+
 class Entrant(NamedTuple):
     package: str
     forecast: Callable
@@ -94,6 +112,7 @@ ENTRANTS = {
     "LightGBM-diff": Entrant("mlforecast", partial(lightgbm, "first")),
     "LightGBM-seasonal-diff": Entrant("mlforecast", partial(lightgbm, "seasonal")),
     "NHITS": Entrant("neuralforecast", nhits, warm_up=partial(nhits, steps=1)),
+    "Chronos-2": Entrant("chronos", chronos),
 }
 
 
