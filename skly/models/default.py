@@ -21,12 +21,16 @@ from skly.models.rates import share_of_rates, with_rates
 from skly.models.regression import DynamicRegression, may_have_effects
 from skly.models.settings import Settings, check_choice
 
-FEWEST_TO_FINE_TUNE, FEWEST_TO_FINE_TUNE_ALONE = 500, 100_000
-"""Known values in the panel. From the second on, the shipped network adds nothing to its copy."""
-FINE_TUNED_ODDS, LAG_ODDS = 2.0, 0.25
-"""Prior odds: of fine-tuning against the shipped network, and of a lag network against both."""
-SHORTEST_FOR_LAG_NETWORK, FEWEST_FOR_LAG_NETWORK = 150, 2000
-"""A lag network joins if series have that many steps, and the panel that many values."""
+FEWEST_TO_FINE_TUNE = 500
+"""Known values in the panel."""
+MOST_FOR_BOTH_NETWORKS = 3000
+"""Series. In a larger panel the fine-tuned network serves alone, which halves a forecast's cost."""
+LONG_SERIES, FEWEST_FOR_LAG_NETWORKS = 150, 2000
+"""The lag networks join if series have that many steps, or the panel that many values."""
+SHORTEST_FOR_ONE_LAG_NETWORK = 500
+"""Steps. On longer series without covariates a second lag network is dear, and adds nothing."""
+FINE_TUNED_ODDS, LAG_ODDS = 1.5, 0.3
+"""Prior odds: of fine-tuning against the shipped network, and of the lag networks against both."""
 FEWEST_FOR_COVARIATE_NETWORK = 3000
 """Known values in a panel with covariates that are known ahead."""
 SHORTEST_TO_LEARN_COVARIATES = 5000
@@ -122,17 +126,19 @@ class DefaultEnsemble(Wrapper):
     def _direct(self, panel: Panel, horizon: int, has_cycle: bool) -> Ensemble:
         length, amount = typical_length(panel), count_known(panel)
         members: list[tuple[Any, float]] = []
-        if amount < FEWEST_TO_FINE_TUNE_ALONE or panel.columns:
+        if len(panel) <= MOST_FOR_BOTH_NETWORKS or panel.columns:
             members.append((Pretrained(), 1.0))
         if amount >= FEWEST_TO_FINE_TUNE:
             members.append((FineTuned(random_state=self.random_state), FINE_TUNED_ODDS))
 
-        odds = LAG_ODDS * (length >= SHORTEST_FOR_LAG_NETWORK and amount >= FEWEST_FOR_LAG_NETWORK)
+        odds = LAG_ODDS * (length >= LONG_SERIES or amount >= FEWEST_FOR_LAG_NETWORKS)
         is_driven = length >= SHORTEST_TO_LEARN_COVARIATES and len(panel.columns_of("known"))
         if has_cycle or self.n_lags or is_driven or len(panel.columns_of("static")):
             odds = DECISIVE_ODDS if has_cycle else 1.0
         if odds and length >= SHORTEST_TO_TRAIN:
-            networks = self._lag_networks(panel, horizon)[: 1 if odds == LAG_ODDS else 2]
+            networks = self._lag_networks(panel, horizon)
+            if length >= SHORTEST_FOR_ONE_LAG_NETWORK and odds < 1 and not panel.columns:
+                networks = networks[:1]
             prior = odds * sum(prior for _, prior in members) / len(networks)
             members += [(network, prior) for network in networks]
         models, priors = zip(*members, strict=True)
