@@ -193,6 +193,7 @@ def later_recipes():
         "ensemble": Recipe(sales, model=models.Ensemble(pair, priors=[1, 2])),
         "best_of": Recipe(sales, model=models.BestOf(pair)),
         "fine_tuned": Recipe(sales, plan, model=models.FineTuned(n_samples=500)),
+        "covariate_network": Recipe(sales, plan, model=models.CovariateNetwork(n_samples=500)),
         "lag_network": Recipe(sales, plan, model=network),
         "dynamic_regression": Recipe(sales, plan, model=models.DynamicRegression(naive)),
         "several_ids": Recipe(several, plan, id_col=["unique_id", "item"]),
@@ -230,7 +231,7 @@ def write_archive(path):
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         for name, recipe in recipes().items():
             forecaster = recipe.fit()
-            if name == "fine_tuned":  # its weights are most of the archive, and this halves them
+            if name in ("fine_tuned", "covariate_network"):  # this nearly halves the archive
                 weights = forecaster.model_.network_.parameters
                 weights[:] = weights.astype(np.float16)
             forecaster.save(Path(folder, f"{name}.skly"))
