@@ -23,7 +23,7 @@ from skly.fitted.spread import PooledSpread
 from skly.models import contract
 from skly.models.composite import fit_with_holdout, leaves
 from skly.models.default import choose_model
-from skly.models.histories import packed
+from skly.models.histories import packed, with_moderate_sizes
 from skly.models.quantiles import with_grid
 from skly.models.seasons import choose_seasons
 from skly.models.settings import Settings
@@ -85,8 +85,9 @@ class FittedModel:
             panel = replace(panel, seasons=choose_seasons(panel, settings.seasons))
         seasons = list(panel.seasons) or "none"
         _report(settings, f"Learning from {len(panel):,} series; seasons: {seasons}")
-        model = choose_model(panel, settings)
-        trial = fit_with_holdout(model, panel, horizon)
+        moderate = with_moderate_sizes(panel, horizon)[0]
+        model = choose_model(moderate, settings)
+        trial = fit_with_holdout(model, moderate, horizon)
 
         _report(settings, "Calibrating the intervals")
         calibration = Calibration.untested(panel.lengths.mean())
@@ -196,7 +197,11 @@ class FittedModel:
     ) -> tuple[Floats, Floats]:
         """From histories that end on a known value."""
         asked, own, _ = with_grid(wanted)
-        quantiles, mean = contract.predict(self.model, panel, horizon, asked, with_mean)
+        moderate, units = with_moderate_sizes(panel, horizon)
+        quantiles, mean = contract.predict(self.model, moderate, horizon, asked, with_mean)
+        if moderate is not panel:
+            quantiles = quantiles * units[:, None, None]
+            mean = None if mean is None else mean * units[:, None]
         median = quantiles[..., np.searchsorted(asked, 0.5)]
         if len(wanted):
             quantiles = self.intervals.adjust(quantiles, asked, panel, others)

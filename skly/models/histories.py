@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
 
+_LARGEST_EXPONENT = 300  # of 2
+
 
 def tails(panel: Panel, length: int) -> Floats:
     """The last values of each history as a row, with NaN before its start."""
@@ -46,6 +48,17 @@ def packed(panel: Panel, length: int, room: int = 0) -> Panel:
 def per_value(panel: Panel, figures: NDArray[Any]) -> NDArray[Any]:
     """Repeat each history's figure along its stretch of a packed panel."""
     return np.repeat(figures, np.diff(panel.starts, append=len(panel.values)), axis=0)
+
+
+def with_moderate_sizes(panel: Panel, horizon: int) -> tuple[Panel, Floats]:
+    """Rescale the histories whose squares would overflow or vanish. Also returns their units."""
+    exponents = np.frexp(np.fmax.reduce(np.abs(tails(panel, 8)), axis=1))[1]
+    units = np.ldexp(1.0, np.where(np.abs(exponents) > _LARGEST_EXPONENT, exponents - 1, 0))
+    if (units == 1).all():
+        return panel, units
+    panel = packed(panel, int(panel.lengths.max()), room=horizon if panel.columns else 0)
+    sizes = np.diff(panel.starts, append=len(panel.values))
+    return replace(panel, values=panel.values / np.repeat(units, sizes)), units
 
 
 def spread_sample(panel: Panel, size: int) -> Panel:

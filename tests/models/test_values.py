@@ -1,10 +1,13 @@
 """The rules that hold for any history, with the default ensemble and with a regressor."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import Ridge
 
+from skly import DataNotice
 from skly.data.panel import Panel
 from skly.fitted.model import FittedModel
 from skly.models.settings import Settings
@@ -99,12 +102,13 @@ def test_a_long_gap_at_the_end_widens_the_bounds(forecast):
 
 
 @either
-@pytest.mark.filterwarnings("ignore:1 regressor is not used")
 @pytest.mark.parametrize("others", [0, 5])
 @pytest.mark.parametrize("short", [[5.0, 6], [5.0, 7, 6], [np.nan, 6, np.nan], [5.0, 6, 7]])
 def test_a_very_short_history_gets_a_sane_forecast(forecast, regressor, others, short):
     histories = [short, *(weekly(100, seed) for seed in range(others))]
-    points, bounds = forecast(histories, 10, regressor=regressor, calendar_seasons=(7,))
+    is_ignored = regressor is not None and not others
+    with pytest.warns(DataNotice, match="regressor=") if is_ignored else nullcontext():
+        points, bounds = forecast(histories, 10, regressor=regressor, calendar_seasons=(7,))
     assert (points[0] > 2).all()
     assert (points[0] < 14).all()
     assert np.isfinite(bounds).all()
