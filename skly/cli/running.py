@@ -147,25 +147,20 @@ def _notify_of_blank_ends(model: skly.Forecaster, y: pd.DataFrame, forecast: pd.
     if model.freq or model.target_col not in y or y[model.target_col].notna().all():
         return
     *ids, time, _ = y.columns
-    lasts = (
-        y.sort_values(time).drop_duplicates(ids, keep="last") if ids else y.sort_values(time)[-1:]
-    )
-    blank = lasts.loc[lasts[model.target_col].isna(), ids]
-    starts = (
-        forecast.merge(blank).drop_duplicates(ids)[[*ids, time]]
-        if ids
-        else forecast.index.to_frame()[: len(blank)]
-    )
+    y = y.sort_values(time)
+    if ids:
+        lasts = y.drop_duplicates(ids, keep="last")
+        blank = lasts.loc[lasts[model.target_col].isna(), ids]
+        starts = forecast[[*ids, time]].merge(blank).drop_duplicates(ids)
+    else:
+        starts = forecast.index.to_frame().head(y[model.target_col].tail(1).isna().sum())
     if len(starts):
         *names, start = starts.astype(str).iloc[0]
-        subject = (
-            f"{len(starts):,} series end in missing values"
-            if len(starts) > 1
-            else "1 series ends in a missing value"
-        )
+        what = "end in missing values" if len(starts) > 1 else "ends in a missing value"
         example = f'"{", ".join(names) or model.target_col}" is forecast from {start}'
         advice = "To forecast the blank rows themselves, delete them."
-        warnings.warn(f"{subject} ({example}). {advice}", skly.DataNotice, stacklevel=1)
+        message = f"{len(starts):,} series {what} ({example}). {advice}"
+        warnings.warn(message, skly.DataNotice, stacklevel=1)
 
 
 def _draw(model: skly.Forecaster, forecast: pd.DataFrame, path: Path) -> None:

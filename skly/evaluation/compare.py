@@ -26,6 +26,8 @@ from skly.models.settings import check_count
 _SIMPLE = {"last value": Naive(), "seasonal naive": SeasonalNaive()}
 _AS_IN_THE_TEXTBOOK = {
     "regressor": None,
+    "n_lags": "auto",
+    "strategy": "auto",
     "point": "median",
     "outliers": False,
     "bounds": (None, None),

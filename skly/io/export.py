@@ -145,9 +145,7 @@ class Export:
             rows may not show that, and rows without times follow its own.
         """
         if decimal not in (None, ".", ","):
-            raise ValueError(
-                f'The decimal mark is not {decimal!r}. Pass decimal="." or decimal=","'
-            )
+            raise ValueError(f'{decimal!r} is no decimal mark. Pass decimal="." or decimal=","')
         data = Path(source).read_bytes() if isinstance(source, str | os.PathLike) else source.read()
         if isinstance(data, str):
             data, encoding = data.encode(), None
@@ -191,34 +189,29 @@ class Export:
         also : iterable of str, default=()
             More columns for `X`, if the file has them.
         """
-        table = self._table
-        is_future, known = find_future(table, horizon, covariates and tuple(covariates))  # type: ignore[arg-type]
+        table, names = self._table, None if covariates is None else tuple(covariates)
+        is_future, known = find_future(table, horizon, names)
         extra = [column for column in table.others if column.name in also]
         values = self._read([*table.covariates, *known, *extra])
         y = self._long(table.targets[~is_future] if is_future.any() else table.targets)
         if values.empty:
             return y, None
-        return y, self._long(table.targets, values).drop(
-            columns=self.columns["target_col"], errors="ignore"
-        )
+        X = self._long(table.targets, values)
+        return y, X.drop(columns=self.columns["target_col"], errors="ignore")
 
     def with_own_names(self, result: pd.DataFrame) -> pd.DataFrame:
         """Give a forecaster's table the file's columns of ids and times, in front."""
         id_col, time = self.columns["id_col"], self._table.times.name
-        if self.columns["time_col"] in result:
+        if self.columns["time_col"] in result and result.index.name is None:
             result = result.rename(columns={self.columns["time_col"]: time})
         else:
             result = result.rename_axis(time).reset_index(allow_duplicates=True)
         if isinstance(id_col, str) and id_col in result and self._id_names not in ([], [id_col]):
-            ids = result[id_col].astype(str)
+            ids, names = result[id_col].astype(str), self._id_names
             ids = (
-                ids.str.split(_JOIN, n=len(self._id_names) - 1, expand=True)
-                if len(self._id_names) > 1
-                else ids.to_frame()
+                ids.str.split(_JOIN, n=len(names) - 1, expand=True) if names[1:] else ids.to_frame()
             )
-            result = pd.concat(
-                [ids.set_axis(self._id_names, axis=1), result.drop(columns=id_col)], axis=1
-            )
+            result = pd.concat([ids.set_axis(names, axis=1), result.drop(columns=id_col)], axis=1)
         if result.columns.has_duplicates:
             name = result.columns[result.columns.duplicated()][0]
             raise ValueError(f"The result has a column {quoted(name)} of its own. Rename yours.")

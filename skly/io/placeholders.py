@@ -23,7 +23,7 @@ def without_placeholders(values: pd.Series, missing: list[float] | None) -> pd.S
         others = values[values != end]
         low, high, count = others.min(), others.max(), len(values) - len(others)
         is_far = end > 10 * high > 0 or (end < 0 and (low >= 0 or low - end > 2 * (high - low)))
-        if not is_far or others.count() < 5:
+        if not is_far or others.count() < 5 or (others == -end).any():  # the last is a refund
             continue
         place = [f"{end:g} in {quoted(values.name)}"]
         if is_nines:

@@ -65,7 +65,8 @@ def write_report(
         if not hasattr(forecaster, "calendar_"):
             forecaster = clone(forecaster).fit(y, X)
         elif y is not None and notices is None:  # hear again what the fit said of the data
-            clone(forecaster).set_params(model=skly.models.Naive(), regressor=None).fit(y, X)
+            untrained = {"regressor": None, "n_lags": "auto", "strategy": "auto"}
+            clone(forecaster).set_params(model=skly.models.Naive(), **untrained).fit(y, X)
         contents = Contents(forecaster, level)
         sections = contents.series() | contents.totals(total_by, total_over) | contents.drivers()
     if notices is None:

@@ -164,6 +164,13 @@ def test_the_command_gives_what_the_forecaster_gives(model):
     assert type(skly.load("m").regressor) is type(regressor)
 
 
+def test_a_panel_names_the_series_that_ends_blank():
+    table = panel(["a", "b"]).reset_index(drop=True)
+    table.loc[139, "sales"] = np.nan
+    said = result_of("forecast", "-", "--horizon", 3, stdin=csv(table))[1]
+    assert '1 series ends in a missing value ("b" is forecast from 2024-03-11)' in said
+
+
 def test_several_targets_and_ids_get_their_columns():
     table = pd.concat(
         [sales(shop=shop, item=item, cost=SALES / 10) for shop, item in ("1a", "1b", "2a")]
@@ -349,6 +356,8 @@ def mistyped_year():
         ("-", b"", "--horizon"),
         ("- --horizon 1", mistyped_year(), "2204-01-01 00:05:00"),
         ("- --horizon 1", csv(sales().iloc[[0, 2, 7, 11, 20, 23, 40, 69]]), "--absent zero"),
+        ("- --horizon 1", csv(sales().rename(columns={"date": "forecast"})), "Rename yours"),
+        ("- --horizon 1 --report out.doc", b"", ".html"),
         ("- --horizon 1 --output out.doc", b"", ".xlsx"),
         ("- --horizon 1 --output no/out.csv", b"", "folder"),
         ("- --horizon 1 --output a.csv --save a.csv", b"", "--save"),

@@ -294,6 +294,11 @@ def test_nines_far_from_all_values_are_missing(nines):
     assert read_file(text("when;y", MONTHS, near))["y"].tolist() == near
 
 
+def test_a_refund_is_no_placeholder():
+    cells = [*values(34), 99.99, -99.99]
+    assert read_file(text("when;y", MONTHS, cells))["y"].tolist() == cells
+
+
 def test_another_placeholder_is_named_by_the_user():
     cells = [*values(34), -200, -200]
     with pytest.warns(DataNotice, match='missing="-200"'):

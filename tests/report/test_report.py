@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.linear_model import Ridge
 
 import skly
 from skly.models import Naive, SeasonalNaive
@@ -88,6 +89,13 @@ def test_a_fitted_forecaster_needs_no_data_and_a_short_one_no_backtest(report):
     forecaster = skly.Forecaster(7, model=SeasonalNaive()).fit(panel({"a": 1}))
     assert "Same error" in report(forecaster).text
     assert "Not tested" in report(skly.Forecaster(1, model=Naive()), [7.0, 7.0]).text
+
+
+def test_a_fitted_regressor_gets_its_notices_and_its_backtest(report):
+    y = pd.Series(WEEK[DAYS.day_of_week], DAYS).drop(DAYS[9])
+    with pytest.warns(skly.DataNotice):
+        forecaster = skly.Forecaster(7, regressor=Ridge(), n_lags=7).fit(y)
+    assert re.search("made 6 forecasts of 7 days.*1 row is absent", report(forecaster, y).text)
 
 
 def test_it_gives_the_effect_of_a_driver(report):
