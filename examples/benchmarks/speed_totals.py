@@ -9,6 +9,7 @@ import one_thread  # noqa: F401
 
 # isort: split
 import sys
+import warnings
 from functools import partial
 
 from reporting import print_machine, print_table
@@ -33,6 +34,7 @@ def time_calls(n_series):
 
 
 def warm_and_time(n_series):
+    warnings.simplefilter("ignore", skly.DataNotice)
     time_calls(6)
     return time_calls(n_series)
 

@@ -116,7 +116,7 @@ class Spectrum:
 
     def shares(self, matrix: Floats) -> Floats:
         """The mix of components that is nearest to a correlation matrix."""
-        variances = self.of(matrix)
+        variances = np.maximum(self.of(matrix), 0)  # pairwise correlations can give less
         weights, firm = self.weights(variances), 30.0
         design = np.vstack([weights[:, None] * self.of_components, np.full(N_COMPONENTS, firm)])
         design[-1, SEASONAL] *= self.season < self.horizon

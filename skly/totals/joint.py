@@ -80,10 +80,8 @@ class Joint:
         )
         after = timeline.future(rows.lasts, horizon + 1)[0][:, -1].copy()
         low, high = (limit[:, None] for limit in model.bounds.limits(timeline.panel))
-        times, marginals = (
-            Times(ticks, rows.ticks[rows.lasts], after),
-            Marginals(mean, quantiles, low, high),
-        )
+        times = Times(ticks, rows.ticks[rows.lasts], after)
+        marginals = Marginals(mean, quantiles, low, high)
         return cls(rows.ids, times, marginals, mean, dependence, history.options.seed, model.point)
 
     def summary(
@@ -135,20 +133,8 @@ class Joint:
             ids, marginals = self.ids[these], self._reconciled(these)
             spreads = spread_of(self.marginals.quantiles[these])
             loadings = self.dependence.loadings(self.dependence.sample.get_indexer(ids), spreads)
-            sources, clocks = self._sources(ids), self._clocks(these)
-            quantiles, bends = marginals.curves()
-            add_paths(
-                sums,
-                places[batch],
-                quantiles,
-                bends,
-                KNOTS,
-                sources,
-                loadings,
-                coefficients,
-                clocks,
-                pool,
-            )
+            copula = self._sources(ids), loadings, coefficients, self._clocks(these), pool
+            add_paths(sums, places[batch], *marginals.curves(), KNOTS, *copula)
         return sums
 
     def _reconciled(self, series: Ints) -> Marginals:

@@ -79,3 +79,7 @@ def test_other_series_runs():
 
 def test_speed_runs():
     assert run("speed.py").count("This group took") == 5
+
+
+def test_the_coverage_of_totals_runs():
+    assert "| generated | 8 |" in run("total_coverage.py")

@@ -86,3 +86,12 @@ def test_totals_follow_the_planned_covariates(shop):
         fitted.predict_total(by="store", X=X.assign(price=price))["forecast"] for price in (1, 2)
     )
     np.testing.assert_allclose((cheap - dear)[:2], 9 * 4 * 4, rtol=0.1)
+
+
+def test_a_shop_that_was_closed_for_long_and_will_be_again_totals_zero(shop):
+    y, X = shop
+    is_closed = (X["store"] == "a") & ~X["ds"].between("2024-02-05", "2024-02-29")
+    X = X.assign(open=1 - is_closed)
+    y = y.assign(y=y["y"] * X["open"])
+    totals = forecaster(regressor=Ridge()).fit(y, X).predict_total(by="store")
+    np.testing.assert_allclose(totals["forecast"], [0, 16 * 36.5, 16 * 36.5], rtol=0.1)

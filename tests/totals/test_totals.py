@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 
 import skly
 from skly.models import Naive, Pretrained, SeasonalNaive
+from skly.totals.components import Spectrum
 
 Z = 2 * ndtri(0.9)  # the width of an 80% interval, in standard deviations
 QUIET = pytest.mark.filterwarnings("ignore::skly.DataNotice")
@@ -235,3 +236,10 @@ def test_the_example_reaches_its_service_level():
     folds, _ = example["backtest"](example["generated_sales"](40, 100), n_folds=3)
     assert 0.89 <= (folds["demand"] <= folds["Bound of the total"]).mean() < 1
     assert folds["Bound of the total"].sum() < 0.8 * folds["Sum of daily bounds"].sum()
+
+
+def test_pairwise_correlations_that_no_process_has_still_give_shares():
+    impossible = 1.9 * np.eye(14) - 0.9
+    shares = Spectrum(14, 7).shares(impossible)
+    assert shares.sum() == pytest.approx(1)
+    assert Spectrum(14, 7).matrix(shares).sum() <= 14
