@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from skly.regressors import DBNSGARegressor as DBNSGARegressor
     from skly.regressors import LyapunovMLPRegressor as LyapunovMLPRegressor
     from skly.regressors import search_space as search_space
-    from skly.scorers import HitRateScorer as HitRateScorer
     from skly.report import write_report as write_report
+    from skly.scorers import HitRateScorer as HitRateScorer
     from skly.scorers import TheilScorer as TheilScorer
     from skly.scorers import correlation_scorer as correlation_scorer
     from skly.scorers import e1_scorer as e1_scorer
