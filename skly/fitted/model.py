@@ -17,7 +17,7 @@ from skly.data.steps.timeline import Timeline
 from skly.fitted.bounds import Bounds
 from skly.fitted.calibration import Calibration
 from skly.fitted.intervals import Intervals
-from skly.fitted.outliers import Screen
+from skly.fitted.outliers import Screen, since_launch
 from skly.fitted.request import Forecasts, Request, include_points
 from skly.fitted.spread import PooledSpread
 from skly.models import contract
@@ -177,7 +177,7 @@ class FittedModel:
             known, others = _recent(panel.take(rows).without_last(gap)), np.zeros(len(rows))
             if self.screen:
                 screened = self.screen.inspect(known)
-                known, others = screened.apply(known, gap + horizon), screened.others
+                known, others = since_launch(screened.apply(known, gap + horizon)), screened.others
             doubts = trailing_gaps(known)
             for more in np.unique(doubts).tolist():
                 part, lead = doubts == more, gap + more

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skly import DataNotice, Forecaster
 from skly.data.panel import Panel
-from skly.fitted.outliers import Screen
+from skly.fitted.outliers import Screen, since_launch
 from skly.models import Naive, Pretrained, SeasonalNaive
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -135,6 +135,14 @@ def test_a_price_keeps_its_jump():
     result = Forecaster(5, model=Pretrained()).fit(y).predict()
     assert_allclose(result["forecast"], y.iloc[-1], atol=2)
     assert (result["lo_80"] < y.iloc[-2]).all()
+
+
+@pytest.mark.parametrize(("earlier", "length"), [(0, 14), (20, 314)], ids=["launch", "reopening"])
+def test_a_launch_starts_the_history_afresh(earlier, length):
+    rates = np.r_[np.full(30, earlier), np.full(270, 0.05), np.full(14, 20)]
+    values = np.random.default_rng(0).poisson(rates) * 1.0
+    values[299] = 0
+    assert since_launch(Panel.from_lengths(values, np.array([314]))).lengths == [length]
 
 
 def test_a_lockdown_does_not_return():
