@@ -65,7 +65,9 @@ class CovariateNetwork(FineTuned):
         samples = self._draw(panel, horizon, self.n_samples or wanted, rng)
         inputs, targets = samples.inputs.matrix, samples.targets.matrix
         rows = np.flatnonzero(~np.isnan(targets[:, 0]))
-        self.limits_ = np.array([inputs.min(axis=0), inputs.max(axis=0)])
+        if len(rows):  # the others may hold NaN, where a history had no value yet
+            inputs, targets, rows = inputs[rows], targets[rows], np.arange(len(rows))
+            self.limits_ = np.array([inputs.min(axis=0), inputs.max(axis=0)])
 
         trainer = Trainer(network, rules.pinball(LEVELS), new_memory(network, 0), alpha=_ALPHA)
         # Noise keeps the network from telling single days apart by their covariates.

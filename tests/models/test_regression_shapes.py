@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import lfilter
 
 from skly import Forecaster
-from skly.models import DynamicRegression, Pretrained
+from skly.models import CovariateNetwork, DynamicRegression, Pretrained
 from skly.models.regression.events import anchor_days
 from skly.models.regression.filters import whiten
 from skly.models.regression.stepwise import stepwise
@@ -95,12 +95,30 @@ def test_a_flag_that_has_always_meant_zero_gives_zero():
     assert_allclose(forecast["forecast"][is_open], 100 * WEEK[-28:][is_open], atol=2)
 
 
+def test_a_closed_weekday_stays_zero_under_a_promotion():
+    is_open = DAYS.day_of_week < 6
+    truth = is_open * (100 + 30 * FLAGS["a"].rename("y"))
+    y = truth + is_open * np.random.default_rng(7).normal(size=700)
+    forecast = fitted(y, FLAGS, noise=0).predict()
+    assert (forecast[~is_open[-28:]] == 0).all().all()
+    assert_allclose(forecast["forecast"], truth[-28:], atol=2)
+
+
 def test_an_effect_that_the_holdout_contradicts_is_dropped():
     sign = np.where(np.arange(700) < 530, 1, -1)
     forecaster = fitted(100 + 10 * FLAGS["a"] + sign * 5 * SPEND, FLAGS.assign(spend=SPEND))
     parts = forecaster.explain()
     assert (parts["spend"] == 0).all()
     assert_allclose(parts["a"], 10 * FLAGS["a"][-28:], atol=1.5)
+
+
+def test_the_covariate_network_learns_an_effect_beside_long_gaps():
+    truth = 100 + 30 * FLAGS["a"].rename("y")
+    y = pd.DataFrame({"whole": truth + SPEND, "broken": truth - SPEND})[:-7]
+    y.iloc[1:500, 1] = np.nan
+    forecaster = Forecaster(7, model=CovariateNetwork(), outliers=False, random_state=0)
+    forecast = forecaster.fit(y, FLAGS).predict(ids=["whole"])
+    assert np.abs(forecast["forecast"].to_numpy() - truth[-7:]).mean() < 4
 
 
 def test_easter_agrees_with_dateutil():

@@ -1,5 +1,6 @@
 """What is refused of covariates, and what the user is told."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 
@@ -66,36 +67,25 @@ def check_future(store: CovariateStore, rows: Rows, series: Ints, ticks: Ints) -
     is_needed = np.array([encoding.role != "past" for encoding in store.encodings], dtype=bool)
     is_blank = np.isnan(values) & is_needed
 
-    def cells(mask: Mask) -> Iterator[str]:
-        for column in np.flatnonzero(mask.any(axis=0)):
-            row = mask[:, column].argmax()
-            yield f"{quoted(store.names[column])} for {rows.place(series[row], ticks[row])}"
+    def tell(mask: Mask, what: str, advice: str) -> None:
+        columns = np.flatnonzero(mask.any(axis=0))
+        cells = (
+            f"{quoted(store.names[column])} for {rows.place(series[row], ticks[row])}"
+            for column, row in zip(columns, mask[:, columns].argmax(axis=0), strict=True)
+        )
+        notify(len(columns), what, cells, advice)
 
     if is_blank.any():
         is_absent = is_blank & ~store.has_cells(rows.ids, series, ticks)
         if is_absent.any():
             raise _absent_error(store, is_absent, rows, series, ticks)
     is_far, is_new = (mask & is_needed for mask in _unfamiliar(store, values))
-    for mask, what, advice in (
-        (
-            is_blank,
-            "is blank in the future|are blank in the future",
-            "It counts as unknown there, which widens the intervals.",
-        ),
-        (
-            is_far,
-            "lies far outside its known range|lie far outside their known ranges",
-            "The effect is damped there, and the intervals are wider.",
-        ),
-        (
-            is_new,
-            "never varied and now does|never varied and now do",
-            "Its effect is unknown and left out. Fit again once the history shows it.",
-        ),
-    ):
-        singular, plural = what.split("|")
-        what = f"covariate {singular}|covariates {plural}"
-        notify(int(mask.any(axis=0).sum()), what, cells(mask), advice)
+    what = "covariate is blank in the future|covariates are blank in the future"
+    tell(is_blank, what, "It counts as unknown there, and any effect widens the intervals.")
+    what = "covariate lies far outside its known range|covariates lie far outside their ranges"
+    tell(is_far, what, "Any effect is damped there, and widens the intervals.")
+    what = "covariate never varied and now does|covariates never varied and now do"
+    tell(is_new, what, "Its effect is unknown and left out. Fit again once the history shows it.")
 
 
 def _absent_error(
@@ -139,16 +129,15 @@ def _respelled(table: Covariates) -> Iterator[str]:
 def _resembled(label: str, others: tuple[str, ...]) -> str | None:
     """The label that differs only in case, spacing or a slip, and not in its digits."""
 
-    def reduced(text: str, keep: str) -> str:
-        return "".join(filter(getattr(str, keep), text[:_LONGEST_COMPARED].casefold()))
+    def reduced(text: str, unwanted: str) -> str:
+        return re.sub(unwanted, "", text[:_LONGEST_COMPARED].casefold())
 
-    digits = reduced(label, "isdigit")
-    plain = {reduced(one, "isalnum"): one for one in others if reduced(one, "isdigit") == digits}
-    close = get_close_matches(reduced(label, "isalnum"), filter(None, plain), n=1, cutoff=0.8)  # type: ignore[arg-type]
+    alike = [one for one in others if reduced(one, r"\D") == reduced(label, r"\D")]
+    plain = {key: one for one in alike if (key := reduced(one, r"[\W_]"))}
+    close = get_close_matches(reduced(label, r"[\W_]"), plain, n=1, cutoff=0.8)
     return plain[close[0]] if close else None
 
 
 def _described(label: str, name: str, like: str | None) -> str:
-    return f"{quoted(label)} in {quoted(name)}" + (
-        "" if like is None else f" beside {quoted(like)}"
-    )
+    place = f"{quoted(label)} in {quoted(name)}"
+    return place if like is None else f"{place} beside {quoted(like)}"

@@ -15,14 +15,15 @@ from skly.models.regression.effects import Effects, has_many_zeros
 from skly.models.regression.events import SHORTEST_SEARCHED
 from skly.models.regression.robust import spreads_of
 from skly.models.regression.selection import Selection
-from skly.models.regression.terms import DATES, HOLIDAYS, Event, Reading, Term
+from skly.models.regression.terms import DATES, HOLIDAYS, Cycle, Event, Reading, Term
 from skly.models.regression.zeros import ZeroFlag, find_zero_flags, with_zeros
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 60_000, 4_000, 300_000
 _FIRST_ROUNDS, _MORE_ROUNDS = 2, 6
 _MOST_TRIED, _MOST_VARYING = 24, 10  # terms, for coefficients of each series' own
 _LEAST_VARIANCE = 0.01  # of a source's factor, so that a new series can differ
-_RARE = 0.2
+_RARE = 0.2  # of the steps
+_PRICE_OF_LOGS = 4.0  # in deviance
 
 
 def may_have_effects(panel: Panel) -> bool:
@@ -104,7 +105,7 @@ def _select(
         )
         rival = Selection(logged, logged.target, columns, calendar)
         rival.run(_FIRST_ROUNDS)
-        best = rival if rival.deviance + 4 < best.deviance else best
+        best = rival if rival.deviance + _PRICE_OF_LOGS < best.deviance else best
     best.run(_MORE_ROUNDS if earlier is None else 1)
     best.finish()
     return best
@@ -114,9 +115,7 @@ def _is_allowed(term: Term, design: Design, columns: list[int], calendar: set[in
     cause, scales = term[0], design.setup.columns.scales
     if not all(scales[one.column] > 0 for one in term if isinstance(one, Reading)):
         return False
-    if any(
-        getattr(one, "kind", "") == "profile" and one not in design.setup.cycles() for one in term
-    ):
+    if any(isinstance(one, Cycle) and one not in design.setup.cycles() for one in term):
         return False
     return cause.source in calendar if isinstance(cause, Event) else cause[0] in columns
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from skly.data.arrays import Floats, Mask
 from skly.models.regression.design import Design
-from skly.models.regression.terms import Event, Reading
+from skly.models.regression.terms import Factor, Reading
 
 _CHANCE = 1e-4
 _STRAYS = 0.01  # the share of flagged values that may be other than zero
 
 
 class ZeroFlag(NamedTuple):
-    factor: Reading | Event
+    factor: Factor
     level: float
     """The factor's value that means zero."""
     is_general: bool
@@ -55,11 +55,14 @@ def _candidates(design: Design) -> Iterator[ZeroFlag]:
         if column.role == "known" and design.setup.columns.is_flag[number]:
             yield from (ZeroFlag(Reading(number), level, False) for level in (0.0, 1.0))
     if design.spans and design.spans.step <= 1:
-        yield from (ZeroFlag(event, 1.0, False) for event in design.spans.stated_events())
+        factors: list[Factor] = [*design.spans.stated_events()]
+        if factors or design.panel.columns:  # a closed weekday must not take on their effects
+            factors += [cycle for cycle in design.setup.cycles() if cycle.kind == "weekday"]
+        yield from (ZeroFlag(factor, 1.0, False) for factor in factors)
 
 
 def _is_on(design: Design, flag: ZeroFlag) -> Mask:
-    if isinstance(flag.factor, Event):
+    if not isinstance(flag.factor, Reading):
         return design.evaluate(flag.factor) == flag.level
     columns, number = design.setup.columns, flag.factor.column
     given = design.given(number)[:, : design.length + design.horizon]
