@@ -28,6 +28,19 @@ def sensor(rng, n, day):
     return _observed(rng, total, rhythm, weather, noise, day)
 
 
+def machine(rng, n, day):
+    """A server's or a machine's load: a quiet level, and bursts or regimes far above its noise."""
+    length = between(rng, 1, 4 * day)
+    load = spells(rng, n, length * between(rng, 2, 40), length, between(rng, 0.02, 0.6))
+    if rng.random() < 0.3:
+        load += regimes(rng, n, day * between(rng, 1, 30)) * rng.random()
+    time = between(rng, 0.1, 2)
+    load = (1 - math.exp(-1 / time)) * decayed(load, time)
+    noise = _rough(rng, n, between(rng, 0.1, 3), day)
+    load += noise * between(rng, 0.001, 0.1) * (1 + between(rng, 0.1, 20) * np.abs(load))
+    return np.abs(load + between(rng, 0.002, 2)) * (load > 0.1 if rng.random() < 0.2 else 1)
+
+
 def _rhythm(rng, n, day):
     days = n // day + 2
     shape = np.tile(cycle_shape(rng, day), days)
@@ -150,6 +163,11 @@ def diffusion(rng, n, period):
         offset = (t - rng.uniform(0.2, 1.5)) / between(rng, 0.03, 0.4)
         tail = np.logaddexp(0, offset) * between(rng, 0.1, 1.2) + np.logaddexp(0, -offset) * 2
         rates += rng.lognormal() * np.exp(-tail)
+    if rng.random() < 0.6:  # growth that slows like a power, and wanders on from there
+        age = np.maximum(t - rng.uniform(0, 0.5), 0) / between(rng, 0.03, 0.5)
+        power = age ** rng.uniform(1, 4)
+        drift = autoregression(rng, n, n * between(rng, 0.2, 2), n * between(rng, 0.02, 0.2))
+        rates = power / (1 + power) * np.exp(rng.uniform(0.3, 1.5) * drift)
     rates = rates / rates.max() * between(rng, 10, 1e5) + 1e-9
     rates *= np.exp(between(rng, 0.02, 0.3) * autoregression(rng, n, between(rng, 0.5, n / 4)))
     if period and rng.random() < 0.5:

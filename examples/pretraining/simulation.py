@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from faults import disturb, misrecord
 from processes import between
-from rhythms import diffusion, sensor, spare_part, textbook, trade
+from rhythms import diffusion, machine, sensor, spare_part, textbook, trade
 from structural import structural
 
 from skly.data.panel import Panel
@@ -26,7 +26,7 @@ class Calendar(NamedTuple):
 
 
 CALENDARS = [
-    Calendar((), 0.085, 6, 50, 8, 1.0, 0),
+    Calendar((), 0.095, 6, 50, 8, 1.0, 0),
     Calendar((), 0.045, 20, 512, 60, 0.2, 0.2),
     Calendar((4,), 0.10, 9, 150, 10, 0.5, 0),
     Calendar((12,), 0.20, 20, 330, 24, 0.22, 0.08),
@@ -61,10 +61,12 @@ def one_series(rng, end, calendar):
     periods, kind, n = calendar.periods, rng.random(), end + calendar.horizon
     period = int(periods[0]) if periods else 0
     is_intraday = period >= 24 and period == periods[0]  # a year is no whole number of steps
-    if kind < 0.045:
+    if kind < 0.045 * (1 - 0.7 * calendar.pace):
         y = textbook(rng, n, period)
-    elif kind < (0.15 if periods in ((), (7,)) and calendar.pace < 1 else 0.048) and n < 900:
+    elif kind < 0.15 and periods in ((), (7,)) and calendar.pace < 1:
         y = diffusion(rng, n, period)
+    elif kind > 0.92 and (is_intraday or (not periods and n > 200)):
+        y = machine(rng, n, period or 24)
     elif kind > 0.96 and calendar.pace < 0.5 and not is_intraday:
         y = spare_part(rng, n)
     elif rng.random() >= calendar.rhythmic:
@@ -98,7 +100,8 @@ def simulate(rng, n_rows):
             steps.append(1 + (reach * rng.random(n_steps) ** 1.3).astype(np.int64))
             truths.append(y[end - 1 + steps[-1]])
             histories.append(y[:end].copy())
-            misrecord(rng, histories[-1])
+            if rng.random() > 0.7 * calendar.pace:
+                misrecord(rng, histories[-1])
     lengths = np.array([len(history) for history in histories])
     panel = Panel.from_lengths(np.concatenate(histories), lengths)
     return calendar.periods, panel, np.array(steps), np.array(truths)

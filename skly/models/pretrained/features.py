@@ -187,6 +187,7 @@ def _describe_steps(
     floor = max(first_error / 2, lately / 2, summary.mean_change(z, drift) / 20)
     level = _level(z, errors, first_slope, 4 * floor)
     summary.describe_levels(adjusted, sums, moments, period, row, ages)
+    summary.describe_persistence(adjusted, row[AT.overall_quantile + 3], row)
     summary.describe_changes(z, sums, errors, drift, first_slope, row)
     summary.describe_shape(values, filled, adjusted, zero, row)
     for which in range(2):

@@ -18,6 +18,7 @@ from skly.models.quantiles import at_probabilities
 _ROWS_AT_ONCE = 2**12
 _YEARS = {52: 52.1775, 261: 260.8875, 365: 365.2425}
 _LARGEST_LOG = 700.0
+_TEMPERATURE = 3.0  # on real series, a mean of both views does better than the likelier one
 _MEAN_WEIGHTS = at_probabilities(np.eye(len(LEVELS)), np.arange(0.5, 4000) / 4000, LEVELS).mean(1)
 
 
@@ -66,7 +67,7 @@ class Pretrained(BaseEstimator):
 
     def _blend_views(self, panel: Panel, horizon: int) -> Floats:
         """Forecast the values and their logarithms, each only where it has any weight."""
-        shares = log_shares(panel, periods_of(panel))
+        shares = log_shares(panel, periods_of(panel), _TEMPERATURE)
         plain, logs = np.flatnonzero(shares < 1), np.flatnonzero(shares > 0)
         rows = np.concatenate([plain, logs])
         steps = np.broadcast_to(np.arange(1, horizon + 1), (len(rows), horizon))

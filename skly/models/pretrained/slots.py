@@ -14,6 +14,7 @@ SLOPE_SPANS = (3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 512)
 STEP_MULTIPLES = (0.5, 1.0, 2.0, 5.0)
 ALLAN_SPANS = (4, 16, 64, 256)
 RECENT_SPANS = (4, 12, 36, 144)
+PERSISTENCE_SPANS = (1, 3, 10, 30)
 SMOOTHING_RATES = (0.08, 0.2, 0.5)
 LAGS, ORDER_STATISTICS, CYCLES = 8, 7, 3
 
@@ -88,6 +89,7 @@ _SHAPES = {
     "unchanged_run": 1,
     "kurtosis": 1,
     "spike_skew": 1,
+    "persistence": len(PERSISTENCE_SPANS),
     "period": 2,
     "cycles": 2,
     "profile_share": 2 * 2,

@@ -12,6 +12,7 @@ from skly.models.pretrained.slots import (
     LAGS,
     MEAN_SPANS,
     ORDER_STATISTICS,
+    PERSISTENCE_SPANS,
     RECENT_SPANS,
     SLOPE_SPANS,
     SMOOTHING_RATES,
@@ -244,3 +245,19 @@ def describe_shape(values: Floats, y: Floats, adjusted: Floats, zero: float, row
     if squares > 0:
         row[AT.kurtosis] = math.log(squares * count / (sizes * sizes))
         row[AT.spike_skew] = skew / squares
+
+
+@jitable
+def describe_persistence(adjusted: Floats, level: float, row: Floats) -> None:
+    """How much of a move away from the level was still there some steps later.
+
+    It is a regression on the moves, so the large ones decide: spikes give 0, and bursts 1.
+    """
+    z = adjusted[max(len(adjusted) - 1024, 0) :]
+    for i, span in enumerate(PERSISTENCE_SPANS):
+        kept = squares = 0.0
+        after, later = z[1:], z[1 + span :]
+        for t in range(len(later)):
+            move = after[t] - z[t] if abs(after[t] - level) > abs(z[t] - level) else 0.0
+            kept, squares = kept + move * (later[t] - z[t]), squares + move * move
+        row[AT.persistence + i] = min(max(2 * kept / squares - 1, -3.0), 3.0) if squares else 0.0
