@@ -66,7 +66,8 @@ class _Ranked:
         outer, inner = self._ranked(whole, side), self._ranked(whole + 1, side)
         slopes = (self._ranked(1, side) - self._ranked(_TOP, side)) / np.log(_TOP)
         past_all = -slopes * np.log(ranks)
-        return np.nan_to_num(outer + np.where(ranks < 1, past_all, (ranks % 1) * (inner - outer)))
+        errors = outer + np.where(ranks < 1, past_all, (ranks % 1) * (inner - outer))
+        return np.asarray(np.nan_to_num(errors))
 
     def _ranked(self, rank: np.typing.ArrayLike, side: int) -> Floats:
         inward = np.minimum(rank, self.counts) - 1
