@@ -33,6 +33,8 @@ FINE_TUNED_ODDS, LAG_ODDS = 1.5, 0.3
 """Prior odds: of fine-tuning against the shipped network, and of the lag networks against both."""
 FEWEST_FOR_COVARIATE_NETWORK = 3000
 """Known values in a panel with covariates that are known ahead."""
+FEWEST_TO_SHARE_TRAINING, SHARED_SAMPLES = 100_000, 60_000
+"""From this many on, that network replaces the lag networks, and fine-tuning is this short."""
 SHORTEST_TO_LEARN_COVARIATES = 5000
 """Steps. From here on, and for static covariates, lag networks count as much as the rest."""
 SHORTEST_FOR_RECURSION = 200
@@ -128,10 +130,13 @@ class DefaultEnsemble(Wrapper):
         members: list[tuple[Any, float]] = []
         if len(panel) <= MOST_FOR_BOTH_NETWORKS or panel.columns:
             members.append((Pretrained(), 1.0))
+        is_shared = amount >= FEWEST_TO_SHARE_TRAINING and len(panel.columns_of("known")) > 0
         if amount >= FEWEST_TO_FINE_TUNE:
-            members.append((FineTuned(random_state=self.random_state), FINE_TUNED_ODDS))
+            n_samples = SHARED_SAMPLES if is_shared else None
+            members.append((FineTuned(n_samples, self.random_state), FINE_TUNED_ODDS))
 
         odds = LAG_ODDS * (length >= LONG_SERIES or amount >= FEWEST_FOR_LAG_NETWORKS)
+        odds *= not is_shared
         is_driven = length >= SHORTEST_TO_LEARN_COVARIATES and len(panel.columns_of("known"))
         if has_cycle or self.n_lags or is_driven or len(panel.columns_of("static")):
             odds = DECISIVE_ODDS if has_cycle else 1.0
