@@ -81,7 +81,7 @@ class Spectrum:
         matrices[WALK] = np.sqrt(
             np.minimum.outer(counts, counts) / np.maximum.outer(counts, counts)
         )
-        return matrices
+        return np.asarray(matrices)
 
     @cached_property
     def _bands(self) -> Floats:

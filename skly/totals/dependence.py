@@ -89,7 +89,7 @@ def _interpolated(growth: Floats, growths: Floats, shares: Floats) -> Floats:
 
 def _step_shares(errors: Errors, growth: Floats, spectrum: Spectrum) -> tuple[Floats, ...]:
     """Classes of forecasts whose intervals widen alike, their shares, and those of each series."""
-    is_made = errors.known.any(axis=2)
+    is_made = np.asarray(errors.known.any(axis=2))
     n_series, n_trials = len(is_made), errors.trials * is_made.sum()
     if not n_trials or spectrum.horizon < 2:
         growths = np.linspace(0, 1, 5)

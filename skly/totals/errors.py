@@ -50,8 +50,8 @@ class Errors:
         return float(self.trials * self.values.shape[1])
 
     def take(self, series: Ints) -> Self:
-        parts = self.values, self.known, self.linearity
-        return type(self)(*(each[series] for each in parts), self.trials)
+        values, known = self.values[series], self.known[series]
+        return type(self)(values, known, self.linearity[series], self.trials)
 
     def correlations(self, where: Any, prior: Floats, prior_trials: float) -> Floats:
         """Of the steps' normal scores, in the forecasts at an index of series and origins."""

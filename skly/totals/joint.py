@@ -133,8 +133,12 @@ class Joint:
             ids, marginals = self.ids[these], self._reconciled(these)
             spreads = spread_of(self.marginals.quantiles[these])
             loadings = self.dependence.loadings(self.dependence.sample.get_indexer(ids), spreads)
-            copula = self._sources(ids), loadings, coefficients, self._clocks(these), pool
-            add_paths(sums, places[batch], *marginals.curves(), KNOTS, *copula)
+            sources, clocks = self._sources(ids), self._clocks(these)
+            quantiles, bends = marginals.curves()
+            rows = places[batch]
+            add_paths(
+                sums, rows, quantiles, bends, KNOTS, sources, loadings, coefficients, clocks, pool
+            )
         return sums
 
     def _reconciled(self, series: Ints) -> Marginals:
@@ -147,7 +151,7 @@ class Joint:
         factors = [()] * len(dependence.factors.shares)
         choices = [*factors, *dependence.levels, range(ids.nlevels)]
         keys = np.column_stack([hashes[:, list(columns)].sum(axis=1) for columns in choices])
-        return keys + N_COMPONENTS * np.arange(len(choices))
+        return np.asarray(keys + N_COMPONENTS * np.arange(len(choices)))
 
     def _clocks(self, series: Ints) -> Ints:
         """Series share the shocks of one time, wherever in their horizons it lies."""

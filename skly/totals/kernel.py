@@ -19,7 +19,8 @@ def normal_pool(seed: int, n_paths: int) -> NDArray[np.float32]:
     A stretch's start and sign are a hash of the innovation's source, component and time. So a
     series has the same paths in any batch and on any worker, and a shared source is shared.
     """
-    return np.random.default_rng(seed).standard_normal(2**_POOL_BITS + n_paths, np.float32)
+    draws = np.random.default_rng(seed).standard_normal(2**_POOL_BITS + n_paths, np.float32)
+    return np.asarray(draws)
 
 
 @compiled

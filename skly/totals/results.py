@@ -54,7 +54,7 @@ def total_table(
     style = replace(style, is_panel=style.is_panel and bool(query.by))
     layout.notify(names if style.is_panel else None, times, axis, is_by_series)
 
-    mean = np.bincount(layout.places.ravel(), outlook.mean.ravel())
+    mean = np.bincount(layout.places.ravel(), outlook.mean.ravel()).astype(np.float64)
     bounds = np.empty((len(mean), 2 * len(request.levels)))
     if request.levels and outlook.bounds and len(mean) == layout.places.size:
         bounds[layout.places] = outlook.bounds(np.arange(len(ids)), request)
@@ -88,7 +88,7 @@ def _fill_bounds(
         lower, upper = sums[:, below], sums[:, below + 1]
         bounds[firsts[first] : firsts[stop]] = lower + (ranks - below) * (upper - lower)
 
-    spread_over_threads(fill, list(pairwise(edges)), request.n_jobs)
+    spread_over_threads(fill, list(pairwise(edges.tolist())), request.n_jobs)
 
 
 def path_table(joint: Joint, series: Ints, n_paths: int, style: TableStyle, axis: Axis) -> Any:
