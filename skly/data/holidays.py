@@ -69,7 +69,7 @@ class Holidays(NamedTuple):
         regions, days, kinds = self.regions[chosen], self.days[chosen], self.kinds[chosen]
         return self._replace(regions=regions, days=days, kinds=kinds)
 
-    def count(self, regions: Ints, starts: Ints, ends: Ints) -> Ints:
+    def count_between(self, regions: Ints, starts: Ints, ends: Ints) -> Ints:
         """How many days from each start to just before its end are holidays in its region."""
         keys, shifts = (
             np.unique(self.regions * _REGION_STRIDE + self.days),

@@ -174,7 +174,7 @@ class Calendar:
         if self.closures is not None and (regions := alignment.regions) and wall.size:
             days = wall // DAY
             closed = self.closures.among(Holidays.of(regions.codes, days.min(), days.max()))
-            is_open &= closed.count(regions.of_series[series], days, days + 1) == 0
+            is_open &= closed.count_between(regions.of_series[series], days, days + 1) == 0
         if alignment.is_open is not None:
             is_open &= alignment.is_open[series, steps % self.steps_per_week]
         return is_open

@@ -52,6 +52,6 @@ def _codes_in(table: Covariates, ids: pd.Index) -> pd.Series:
             f"X has both {quoted(labels[int(lows[at])])} and {quoted(labels[int(highs[at])])} in "
             f"{quoted(table.names[-1])} for {quoted(rows.ids[at])}. Give each series one code."
         )
-    codes = np.append(labels[np.nan_to_num(lows, nan=-1).astype(np.int64)], None)
+    codes = labels[np.append(np.nan_to_num(lows, nan=-1), -1).astype(np.int64)]
     series = match_series(rows.ids, ids) if table.by_id else np.zeros(len(ids), dtype=np.int64)
     return pd.Series(codes[series], dtype=object)

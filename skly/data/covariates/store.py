@@ -13,7 +13,7 @@ from skly.data.ids import match_series
 from skly.data.notices import quoted, some
 from skly.data.panel import Covariate, Role
 from skly.data.rows import Rows
-from skly.data.tables.covariates import BLANK, Covariates
+from skly.data.tables.covariates import BLANK, Covariates, Labels
 
 
 class Plan(NamedTuple):
@@ -131,7 +131,9 @@ class CovariateStore:
             encodings += (Encoding(self.region_column, "static", labels=()),)
         places = {name: place for place, name in enumerate(given.names)}
         values = np.full((len(given.rows), len(encodings)), np.nan)
-        labels = [None if encoding.labels is None else (BLANK,) for encoding in encodings]
+        labels: list[Labels] = [
+            None if encoding.labels is None else (BLANK,) for encoding in encodings
+        ]
         for number, encoding in enumerate(encodings):
             if (at := places.get(encoding.name)) is not None:
                 column = given.rows.values[:, at]

@@ -36,12 +36,12 @@ def find_holiday_closures(timeline: Timeline) -> HolidayClosures | None:
     days = calendar.wall(timeline.rows.axis, ticks) // DAY
     holidays = Holidays.of(regions.codes, days.min(), days.max())
     places = regions.of_series[series]
-    chosen = np.flatnonzero(is_open & (holidays.count(places, days, days + 1) > 0))
+    chosen = np.flatnonzero(is_open & (holidays.count_between(places, days, days + 1) > 0))
     places, days, has_value = places[chosen], days[chosen], ~np.isnan(timeline.values[chosen])
     closes = {
         occasion(name): has_value[is_on].mean() < _FEW_VALUES
         for name in holidays.names
-        if (is_on := holidays.named(name).count(places, days, days + 1) > 0).any()
+        if (is_on := holidays.named(name).count_between(places, days, days + 1) > 0).any()
     }
     is_usual = (
         np.mean(list(closes.values())) > 0.5 if closes else any(map(is_market, regions.codes))

@@ -103,7 +103,9 @@ class Screen:
         if dates.holidays is not None:
             slots = _places(panel, found) + dates.shifts[found.histories]
             steps = np.abs(days - day_of(dates.clock[np.where(slots, slots - 1, 1)]))
-            near = dates.holidays.count(dates.regions[slots], days - steps - 1, days + steps + 4)
+            near = dates.holidays.count_between(
+                dates.regions[slots], days - steps - 1, days + steps + 4
+            )
             has_reason |= (near > 0) & (steps <= 7) & is_modest
         return np.asarray(has_reason)
 

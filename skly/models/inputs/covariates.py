@@ -25,12 +25,12 @@ _STEP, _ORIGIN, _NONE = 0, 1, -1
 
 
 class Window(NamedTuple):
-    """`count` rows, `stride` apart, that begin `first` rows after an anchor."""
+    """`size` rows, `stride` apart, that begin `first` rows after an anchor."""
 
     anchor: int
     """The step, the origin or, if above 1, the history's last row in the step's phase of it."""
     first: int = 0
-    count: int = 1
+    size: int = 1
     stride: int = -1
 
 
@@ -93,7 +93,7 @@ class CovariateInputs:
             np.array([numbers[entry.window] for entry, _ in wanted], np.int64),
             less,
             ~is_flag / np.where(less == _NONE, spreads[columns], changes[columns]),
-            2.0 * is_flag,
+            2 * is_flag.astype(np.float64),
         )
         names = tuple(f"{_title(panel.columns[column])} {entry.name}" for entry, column in wanted)
         return cls(names, np.array(sorted(used), np.int64).reshape(-1, 4), table, scales)
@@ -101,7 +101,7 @@ class CovariateInputs:
     def write(self, panel: Panel, steps: Ints, horizon: int, out: NDArray[np.float32]) -> None:
         """Fill the last inputs of each row."""
         if self.names:
-            covariates = np.require(panel.covariates, np.float64, "CW")
+            covariates = np.require(panel.covariates, np.float64, ("C", "W"))
             starts, ends, steps = (
                 np.array(a, np.int64, order="C") for a in (panel.starts, panel.ends, steps)
             )

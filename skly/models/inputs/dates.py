@@ -130,6 +130,6 @@ def _counts(
 ) -> Named:
     for first, last in reaches:
         lengths = ends - starts
-        counts = holidays.count(regions, starts + first * lengths, ends + last * lengths)
+        counts = holidays.count_between(regions, starts + first * lengths, ends + last * lengths)
         name = "holidays" + (f" from {first:+} to {last:+}" if first else when)
         yield name, 2 * _FLAG * counts / (1 + counts)

@@ -73,7 +73,7 @@ def _relative(rows: Floats) -> Floats:
 def _gather(source: Floats, panel: Panel, length: int, ahead: int, blank: int) -> Floats:
     """Each history's last rows, the `ahead` after them, and `blank` of NaN."""
     steps = np.arange(-length, ahead + blank)
-    rows = source[np.clip(panel.ends[:, None] + steps, 0, len(source) - 1)]
+    rows: Floats = source[np.clip(panel.ends[:, None] + steps, 0, len(source) - 1)]
     rows[(steps < -panel.lengths[:, None]) | (steps >= ahead)] = np.nan
     return rows
 
@@ -219,7 +219,7 @@ class Design:
         assert panel.dates is not None
         positions = panel.ends[:, None] + np.arange(-self.length, self.horizon)
         slots = np.maximum(positions, panel.starts[:, None]) + panel.dates.shifts[:, None]
-        return np.minimum(slots, len(panel.dates.clock) - 1)
+        return np.asarray(np.minimum(slots, len(panel.dates.clock) - 1))
 
     @cached_property
     def spans(self) -> Spans | None:

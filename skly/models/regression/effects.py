@@ -213,7 +213,9 @@ class Effects:
                 for one in (part, replace(part, columns=revealed))
             )
             pairs = zip(measured.terms, measured.coefs, strict=True)
-            moves = sum(coef * (blind.term(term) - seeing.term(term)) for term, coef in pairs)
+            moves = np.sum(
+                [c * (blind.term(term) - seeing.term(term)) for term, c in pairs], axis=0
+            )
             rows = grid[number * size :][:size]
             rows = rows + (moves[:, -horizon:] * blind.scale.slopes(rows[..., MEDIAN]))[..., None]
             coefs = np.tile(measured.coefs, (len(part), 1))

@@ -35,7 +35,7 @@ def anchor_days(anchor: Anchor, first: int, last: int) -> Ints:
     months = np.arange(low, high + 2)
     days = first_day_of(months[months % 12 == anchor.month - 1] if anchor.month else months)
     weekdays = weekday_of(days)
-    moves = {
+    moves: dict[str, int | Ints] = {
         "first day": 0,
         "first weekday": (anchor.weekday - weekdays) % 7,
         "first working day": np.where(weekdays > 4, 7 - weekdays, 0),
@@ -50,7 +50,7 @@ def _easter(years: Ints) -> Ints:
     moon = (19 * golden + century - century // 4 - (8 * century + 13) // 25 + 15) % 30
     wait = (32 + 2 * (century % 4) + 2 * (year // 4) - moon - year % 4) % 7
     late = (golden + 11 * moon + 22 * wait) // 451
-    return first_day_of(12 * (years - 1970) + 2) + 21 + moon + wait - 7 * late
+    return np.asarray(first_day_of(12 * (years - 1970) + 2) + 21 + moon + wait - 7 * late)
 
 
 class Spans:
@@ -73,7 +73,7 @@ class Spans:
         starts, ends = self.starts - offset - width + 1, self.ends - offset
         if anchor.is_holiday:
             holidays = self.holidays_of(anchor)
-            counts = holidays.count(self.regions, starts, ends) if holidays else 0 * starts
+            counts = holidays.count_between(self.regions, starts, ends) if holidays else 0 * starts
         else:
             days = anchor_days(anchor, int(starts.min()), int(ends.max()))
             counts = np.searchsorted(days, ends) - np.searchsorted(days, starts)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from skly._engine.compiling import compiled, jitable
-from skly.data.arrays import Floats, Mask
+from skly.data.arrays import Floats, Ints, Mask
 
 FEWEST_CYCLES = 2.5
 """To tell a season from noise."""
@@ -37,7 +37,7 @@ def _whiten(rows: Floats, known: Mask, period: int, smoothing: float) -> None:
     for i in range(len(known)):
         steps = np.flatnonzero(known[i])
         cycle = period if len(steps) >= FEWEST_CYCLES * period else 1
-        phases, counts, means = steps % cycle, np.zeros(cycle), np.zeros(cycle)
+        phases, counts, means = (steps % cycle).astype(np.int64), np.zeros(cycle), np.zeros(cycle)
         for phase in phases:
             counts[phase] += 1
         first, values = min(int(1 / smoothing), len(steps)), np.empty(len(steps))
@@ -53,14 +53,14 @@ def _whiten(rows: Floats, known: Mask, period: int, smoothing: float) -> None:
                 values[k] -= level
                 level += smoothing * values[k]
             _remove_means(values, phases, counts, means)
-            for t in range(len(row)):
-                row[t] = 0.0
+            for k in range(len(row)):
+                row[k] = 0.0
             for k, t in enumerate(steps):
                 row[t] = values[k]
 
 
 @jitable
-def _remove_means(values: Floats, phases: Floats, counts: Floats, means: Floats) -> None:
+def _remove_means(values: Floats, phases: Ints, counts: Floats, means: Floats) -> None:
     for phase in range(len(means)):
         means[phase] = 0.0
     for k in range(len(values)):

@@ -137,7 +137,7 @@ def _pooled(
     sources: Ints,
 ) -> Effects:
     causes = [term[0] for term in terms]
-    own = [one.source if isinstance(one, Event) else sources[one[0]] for one in causes]
+    own = [one.source if isinstance(one, Event) else sources[int(one[0])] for one in causes]
     design_effect = float(np.median(selection.design_effects)) if selection.terms else 1.0
     zeros, setup = np.zeros(len(terms)), selection.design.setup
     return Effects(

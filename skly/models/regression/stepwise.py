@@ -34,7 +34,7 @@ def stepwise(
     size = len(hurdles)
     table = np.hstack([products, np.vstack([null_scores, np.zeros(null_scores.shape[1])])])
     is_chosen, floors = np.zeros(size, dtype=bool), 1e-7 * np.diagonal(products)[:-1]
-    for place in np.flatnonzero(start):
+    for place in np.flatnonzero(start).tolist():
         if table[place, place] > floors[place]:
             _sweep(table, place, 1.0)
             is_chosen[place] = True

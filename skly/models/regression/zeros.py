@@ -63,7 +63,7 @@ def _candidates(design: Design) -> Iterator[ZeroFlag]:
 
 def _is_on(design: Design, flag: ZeroFlag) -> Mask:
     if not isinstance(flag.factor, Reading):
-        return design.evaluate(flag.factor) == flag.level
+        return np.asarray(design.evaluate(flag.factor) == flag.level)
     columns, number = design.setup.columns, flag.factor.column
     given = design.given(number)[:, : design.length + design.horizon]
     return np.asarray(given == (columns.highs if flag.level else columns.lows)[number])
