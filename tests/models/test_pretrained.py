@@ -109,6 +109,14 @@ def test_a_stray_negative_value_leaves_the_nights_at_zero():
     assert_array_equal(lows[sun[:48] == 0], 0)
 
 
+@pytest.mark.parametrize("quiet", [0.1, 4.0])
+def test_the_start_of_a_burst_is_not_extrapolated(quiet):
+    rng = np.random.default_rng(0)
+    load = quiet * rng.lognormal(0, 0.02, (20, 600))
+    load[:, 300:310], load[:, -1] = 90, rng.uniform(30, 90, 20)
+    assert medians(load, 3, (288,)).max() < 2.1 * 90
+
+
 def test_logarithms_count_where_changes_are_relative():
     noise, t = np.random.default_rng(0).normal(size=120), np.arange(120)
     growth, line = np.exp(0.04 * t + 0.05 * noise), 10 + 3 * t + noise

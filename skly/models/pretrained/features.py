@@ -34,6 +34,7 @@ from skly.models.pretrained.summary import DRIFT, NAIVE, PEAKEDNESS, SKEW, SLOPE
 LINEAR_RANGE = 3.0
 """Distances in scales pass unchanged up to about this size, and as square roots beyond."""
 _SCRATCH = 24
+_CLEAR_GROWTH, _MOST_GROWTH = 10.0, 3.0  # a t statistic, and a logarithm
 
 
 class Description(NamedTuple):
@@ -110,16 +111,22 @@ def _describe(
             np.empty((2, seasonal.ROWS, n)),
         )
         out.rests_on_zero[i] = _rests_on_zero(buffer[start:end])
-        origin = 0.0
+        origin = growth = 0.0
+        if out.rests_on_zero[i]:  # it has no logarithms to straighten its growth
+            growth = _steady_growth(buffer[start:end], periods)
         for t in range(n - 1, -1, -1):
             value = math.log(buffer[start + t]) if logged else buffer[start + t]
             value = 0.0 if out.rests_on_zero[i] and value < 0 else value
+            value *= math.exp(growth * (n - 1 - t)) if growth else 1.0
             origin = value if t == n - 1 else origin
             history.values[t] = history.filled[t] = value - origin
         row = np.zeros(N_FEATURES)
         row[AT.is_logged] = logged
         _decompose(history, periods, row)
         _describe_steps(history, periods, origin, steps[i], places[1, i] - end, row, out, i)
+        for j in range(steps.shape[1] if growth else 0):
+            factor = math.exp(min(growth * (steps[i, j] + places[1, i] - end), _MOST_GROWTH))
+            out.base[i, j], out.scale[i, j] = factor * out.base[i, j], factor * out.scale[i, j]
 
 
 @jitable
@@ -130,6 +137,31 @@ def _rests_on_zero(values: Floats) -> bool:
         zeros += values[t] == 0
         negatives, positives = negatives + (values[t] < 0), positives + (values[t] > 0)
     return zeros >= 2 and 10 * negatives <= min(zeros, positives)
+
+
+@jitable
+def _steady_growth(values: Floats, periods: Floats) -> float:
+    """The log growth per step of the last four or five cycles' totals, as far as it is clear."""
+    n = len(values)
+    period = int(periods[1] if 0 < 4 * periods[1] <= n else periods[0])
+    cycles = min(n // period, 5) if period > 1 else 0
+    if cycles < 4:
+        return 0.0
+    total = moment = squares = 0.0
+    for cycle in range(cycles):
+        amount = count = 0.0
+        for t in range(n - (cycles - cycle) * period, n - (cycles - cycle - 1) * period):
+            if values[t] >= 0:
+                amount, count = amount + values[t], count + 1
+        if not amount > 0:
+            return 0.0
+        size = math.log(amount / count)
+        total, squares = total + size, squares + size * size
+        moment += (cycle - (cycles - 1) / 2) * size
+    slope = 12 * moment / (cycles**3 - cycles)
+    explained = slope * moment
+    noise = max(squares - total * total / cycles - explained, 0.0) / (cycles - 2) + 1e-4
+    return slope / period * explained**2 / (explained**2 + (_CLEAR_GROWTH**2 * noise) ** 2)
 
 
 @jitable

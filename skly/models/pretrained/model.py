@@ -11,6 +11,7 @@ from skly.data.panel import Panel
 from skly.models.contract import Distribution, Probabilities
 from skly.models.pretrained.features import Description, describe, expanded
 from skly.models.pretrained.samples import LEVELS
+from skly.models.pretrained.slots import AT
 from skly.models.pretrained.views import log_shares
 from skly.models.pretrained.weights import shipped_network
 from skly.models.quantiles import at_probabilities
@@ -18,6 +19,7 @@ from skly.models.quantiles import at_probabilities
 _ROWS_AT_ONCE = 2**12
 _YEARS = {52: 52.1775, 261: 260.8875, 365: 365.2425}
 _LARGEST_LOG = 700.0
+_LOG_ROOM = np.log(1 / (1 - np.maximum(LEVELS, 0.5)))  # twice at the median, ten times at 0.9
 _TEMPERATURE = 3.0  # on real series, a mean of both views does better than the likelier one
 _MEAN_WEIGHTS = at_probabilities(np.eye(len(LEVELS)), np.arange(0.5, 4000) / 4000, LEVELS).mean(1)
 
@@ -78,9 +80,16 @@ class Pretrained(BaseEstimator):
         views[seen.rests_on_zero] = np.maximum(views[seen.rests_on_zero], 0.0)
         quantiles = np.zeros((len(panel), horizon, len(LEVELS)))
         quantiles[plain] = views[: len(plain)]
-        from_logs = np.exp(np.minimum(views[len(plain) :], _LARGEST_LOG))
+        from_logs = np.exp(np.minimum(views[len(plain) :], _log_ceilings(seen, len(plain))))
         quantiles[logs] += shares[logs, None, None] * (from_logs - quantiles[logs])
         return quantiles
+
+
+def _log_ceilings(seen: Description, first: int) -> Floats:
+    """For the rows from `first` on: the highest value so far, its drift, and room for the tails."""
+    features = seen.features[first:, :, [AT.extreme + 1, AT.drift]]
+    rise = np.maximum(expanded(features), 0).sum(axis=-1) * seen.scale[first:]
+    return np.asarray(np.minimum((seen.base[first:] + rise)[..., None] + _LOG_ROOM, _LARGEST_LOG))
 
 
 def periods_of(panel: Panel) -> tuple[float, ...]:

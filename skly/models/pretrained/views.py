@@ -11,6 +11,7 @@ from skly.data.panel import Panel
 from skly.models.pretrained.features import context_length
 
 _RECENT = 400
+_BURST = math.log(30)  # after such a leap, a small error in logarithms is a huge one in values
 
 
 def log_shares(panel: Panel, periods: tuple[float, ...], temperature: float = 1.0) -> Floats:
@@ -41,8 +42,12 @@ def _log_odds(values: Floats, places: Ints, context: int, period: int, out: Floa
         if not is_positive:
             continue
         recent = values[max(start, end - len(logs)) : end]
+        is_bursty = False
         for t in range(len(recent)):
             logs[t] = math.log(recent[t])
+            is_bursty |= t > 0 and abs(logs[t] - logs[t - 1]) > _BURST
+        if is_bursty:
+            continue
         # Second differences, or the changes of the seasonal ones, are free of any trend.
         lag = period if len(recent) >= 2 * period + 2 else 1
         plain = logged = sizes = count = 0.0
