@@ -53,6 +53,17 @@ def prior_shares(growth: float) -> Floats:
     return shares
 
 
+def with_surplus(shares: Floats, surplus: Floats) -> Floats:
+    """Where intervals widen faster than errors grew, they allow for a drift that the past lacked.
+
+    That surplus is one error for the whole horizon. It must not make the paths rougher.
+    """
+    moved = shares * surplus[:, None] * (np.nan_to_num(_AR_COEFFICIENTS, nan=1.0) > 0)
+    shares = shares - moved
+    shares[:, LEVEL] += moved.sum(axis=1)
+    return shares
+
+
 @dataclass(frozen=True)
 class Spectrum:
     """Sums up a correlation matrix of steps by the variances that totals and paths depend on.

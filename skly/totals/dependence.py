@@ -13,7 +13,14 @@ import pandas as pd
 from skly.data.arrays import Floats, Ints
 from skly.models.histories import known_mean, ratio
 from skly.totals.common import common_parts
-from skly.totals.components import N_COMPONENTS, PRIOR_TRIALS, Spectrum, growth_of, prior_shares
+from skly.totals.components import (
+    N_COMPONENTS,
+    PRIOR_TRIALS,
+    Spectrum,
+    growth_of,
+    prior_shares,
+    with_surplus,
+)
 from skly.totals.errors import Errors
 from skly.totals.factors import Factors
 from skly.totals.hierarchy import Level
@@ -111,4 +118,7 @@ def _step_shares(errors: Errors, growth: Floats, spectrum: Spectrum) -> tuple[Fl
     alike = _interpolated(typical, growths, shares)
     own = np.array([shares_of(*each, _CLASS_TRIALS) for each in enumerate(alike)])
     own[~is_made.any(axis=1)] = np.nan
-    return growths, shares, own
+    # Intervals that hardly widen have no surplus but by chance.
+    surplus = np.array([errors.surplus(each) for each in members]) * np.clip(4 * growths, 0, 1)
+    own = with_surplus(own, np.interp(typical, growths, surplus))
+    return growths, with_surplus(shares, surplus), own

@@ -53,6 +53,14 @@ class Errors:
         values, known = self.values[series], self.known[series]
         return type(self)(values, known, self.linearity[series], self.trials)
 
+    def surplus(self, where: Any) -> float:
+        """The part of the forecast variance that errors did not use, beside the first step's."""
+        counts = self.known[where].sum(axis=0)
+        squares = ratio((self.values[where] ** 2).sum(axis=0), counts)
+        if not squares[0]:
+            return 0.0
+        return float(np.clip(1 - np.average(squares, weights=counts) / squares[0], 0, 0.5))
+
     def correlations(self, where: Any, prior: Floats, prior_trials: float) -> Floats:
         """Of the steps' normal scores, in the forecasts at an index of series and origins."""
         shape = -1, self.values.shape[2]

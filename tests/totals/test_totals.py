@@ -13,7 +13,10 @@ from sklearn.base import BaseEstimator
 
 import skly
 from skly.models import Naive, Pretrained, SeasonalNaive
-from skly.totals.components import Spectrum
+from skly.totals.components import LEVEL, WALK, Spectrum
+from skly.totals.dependence import Dependence
+from skly.totals.marginals import KNOTS
+from skly.totals.past import Origins, PastForecasts
 
 Z = 2 * ndtri(0.9)  # the width of an 80% interval, in standard deviations
 QUIET = pytest.mark.filterwarnings("ignore::skly.DataNotice")
@@ -243,3 +246,14 @@ def test_pairwise_correlations_that_no_process_has_still_give_shares():
     shares = Spectrum(14, 7).shares(impossible)
     assert shares.sum() == pytest.approx(1)
     assert Spectrum(14, 7).matrix(shares).sum() <= 14
+
+
+@pytest.mark.parametrize("power", [0.5, 0.65])
+def test_widening_beyond_the_errors_of_a_walk_counts_as_a_level(power):
+    steps, origins = np.arange(1, 13), Origins(12 * np.arange(1, 1001), 12)
+    walks = noise(1, 1000, 12).cumsum(axis=2)
+    quantiles = np.broadcast_to(steps[:, None] ** power * KNOTS, (*walks.shape, len(KNOTS)))
+    past = PastForecasts(origins, walks, 0 * walks, quantiles)
+    shares = Dependence.fit(past, pd.Index([0]), np.arange(1), [], (), True).sample_shares[0]
+    unused = 1 - np.mean(steps / steps ** (2 * power))
+    assert shares[[WALK, LEVEL]] == pytest.approx([1 - unused, unused], abs=0.12)
