@@ -13,12 +13,15 @@ from skly.models.traits import traits_of
 
 _DOUBT = 0.15  # the chance that a history's last values were misjudged
 _OFTEN_ZERO = 0.1
+_UNTESTED_POWER = 0.02
 
 
 @dataclass(frozen=True)
 class Intervals:
     calibration: Calibration
     spread: PooledSpread
+    horizon: int
+    """The fitted one. Nothing has tested later steps, so they get a slowly growing margin."""
 
     def adjust(
         self, quantiles: Floats, probabilities: Floats, panel: Panel, others: Floats
@@ -33,6 +36,8 @@ class Intervals:
         distances = np.maximum(sides * self.calibration.apply(quantiles - median, probabilities), 0)
         if not panel.seasons and not panel.columns:  # nothing makes a later step more certain
             np.maximum.accumulate(distances, axis=1, out=distances)
+        beyond = np.arange(self.horizon + 1, distances.shape[1] + 1) / self.horizon
+        distances[:, self.horizon :] *= beyond[:, None] ** _UNTESTED_POWER
         offsets = sides * distances
         self.spread.widen(offsets, panel, traits, probabilities)
         widths = offsets[..., upper] - offsets[..., lower]

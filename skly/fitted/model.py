@@ -93,7 +93,7 @@ class FittedModel:
         calibration = Calibration.untested(panel.lengths.mean())
         if trial:
             calibration = Calibration.fit(*trial, _calibration_prior_sd(model))
-        intervals = Intervals(calibration, PooledSpread.fit(panel, horizon))
+        intervals = Intervals(calibration, PooledSpread.fit(panel, horizon), horizon)
         is_intermittent = traits_of(panel).intermittent.mean() >= _INTERMITTENT_SHARE
         point = settings.point or ("mean" if is_intermittent else "median")
         choices = horizon, panel.seasons, *_lags_and_strategy(model, panel, settings), point

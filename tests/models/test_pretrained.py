@@ -117,6 +117,12 @@ def test_the_start_of_a_burst_is_not_extrapolated(quiet):
     assert medians(load, 3, (288,)).max() < 2.1 * 90
 
 
+def test_a_few_rising_weeks_do_not_rescale_a_long_history():
+    sales = np.random.default_rng(0).poisson(20, 700) * (np.arange(700) % 7 != 0)
+    sales[-35:] = np.repeat(20 * 1.1 ** np.arange(5), 7) * (np.arange(35) % 7 != 0)
+    assert medians([sales], 14, (7,)).max() < 1.5 * sales.max()
+
+
 def test_logarithms_count_where_changes_are_relative():
     noise, t = np.random.default_rng(0).normal(size=120), np.arange(120)
     growth, line = np.exp(0.04 * t + 0.05 * noise), 10 + 3 * t + noise

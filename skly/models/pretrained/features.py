@@ -34,7 +34,8 @@ from skly.models.pretrained.summary import DRIFT, NAIVE, PEAKEDNESS, SKEW, SLOPE
 LINEAR_RANGE = 3.0
 """Distances in scales pass unchanged up to about this size, and as square roots beyond."""
 _SCRATCH = 24
-_CLEAR_GROWTH, _MOST_GROWTH = 10.0, 3.0  # a t statistic, and a logarithm
+_CLEAR_GROWTH = 50.0  # the variance that a trend explains, over what it leaves
+_MOST_GROWTH = 3.0  # as a logarithm
 
 
 class Description(NamedTuple):
@@ -141,10 +142,10 @@ def _rests_on_zero(values: Floats) -> bool:
 
 @jitable
 def _steady_growth(values: Floats, periods: Floats) -> float:
-    """The log growth per step of the last four or five cycles' totals, as far as it is clear."""
+    """The log growth per step of all the cycles' totals, as far as they keep to one rate."""
     n = len(values)
     period = int(periods[1] if 0 < 4 * periods[1] <= n else periods[0])
-    cycles = min(n // period, 5) if period > 1 else 0
+    cycles = n // period if period > 1 else 0
     if cycles < 4:
         return 0.0
     total = moment = squares = 0.0
@@ -160,8 +161,8 @@ def _steady_growth(values: Floats, periods: Floats) -> float:
         moment += (cycle - (cycles - 1) / 2) * size
     slope = 12 * moment / (cycles**3 - cycles)
     explained = slope * moment
-    noise = max(squares - total * total / cycles - explained, 0.0) / (cycles - 2) + 1e-4
-    return slope / period * explained**2 / (explained**2 + (_CLEAR_GROWTH**2 * noise) ** 2)
+    noise = max(squares - total * total / cycles - explained, 0.0) + 1e-4 * cycles
+    return slope / period * explained**2 / (explained**2 + (_CLEAR_GROWTH * noise) ** 2)
 
 
 @jitable

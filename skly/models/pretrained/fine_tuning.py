@@ -19,6 +19,7 @@ from skly.models.pretrained.weights import shipped_network
 _RATE_CHANGES = 12
 _MOST_SAMPLES = 160_000
 _RATE_PER_ORIGIN, _LEAST_RATE, _MOST_RATE = 2e-8, 1.2e-4, 6e-4
+_FEW_ORIGINS = 500
 _JITTERS, _JITTER_SD = 2048, 0.15
 
 
@@ -39,6 +40,8 @@ class FineTuned(Pretrained):
     inputs_ : Inputs
         Its ``names`` are those of the added inputs.
     """
+
+    _shrinks_to_processes = False  # training shows it what kind of series these are
 
     def __init__(self, n_samples: int | None = None, random_state: int | None = None) -> None:
         self.n_samples = n_samples
@@ -62,7 +65,7 @@ class FineTuned(Pretrained):
         # More origins justify moving further from what was shipped, and so do covariates.
         n_origins = n_samples / _steps_per_origin(panel, horizon)
         rate = float(np.clip(_RATE_PER_ORIGIN * n_origins, _LEAST_RATE, _MOST_RATE))
-        rate = _MOST_RATE if panel.columns else rate
+        rate = _MOST_RATE if panel.columns and n_origins > _FEW_ORIGINS else rate
         for part in range(_RATE_CHANGES):
             samples = self._draw(panel, horizon, n_samples // _RATE_CHANGES, rng)
             rise, fall = (part + 1) / 2, 1 - part / _RATE_CHANGES

@@ -10,6 +10,7 @@ from skly.data.arrays import Floats, Ints, Mask
 from skly.data.panel import Panel
 from skly.models.contract import Distribution, Probabilities
 from skly.models.pretrained.features import Description, describe, expanded
+from skly.models.pretrained.processes import shifts_to_processes
 from skly.models.pretrained.samples import LEVELS
 from skly.models.pretrained.slots import AT
 from skly.models.pretrained.views import log_shares
@@ -17,6 +18,7 @@ from skly.models.pretrained.weights import shipped_network
 from skly.models.quantiles import at_probabilities
 
 _ROWS_AT_ONCE = 2**12
+_MEDIAN = LEVELS.index(0.5)
 _YEARS = {52: 52.1775, 261: 260.8875, 365: 365.2425}
 _LARGEST_LOG = 700.0
 _LOG_ROOM = np.log(1 / (1 - np.maximum(LEVELS, 0.5)))  # twice at the median, ten times at 0.9
@@ -35,6 +37,7 @@ class Pretrained(BaseEstimator):
     """
 
     calibration_prior_sd = 0.07
+    _shrinks_to_processes = True
 
     def fit(self, panel: Panel, horizon: int) -> Self:
         """There is nothing to learn."""
@@ -57,7 +60,7 @@ class Pretrained(BaseEstimator):
         own = np.concatenate([self._blend_views(part, horizon) for part in parts])
         mean = None
         if with_mean:  # distances from the median keep a constant exact
-            median = own[..., LEVELS.index(0.5)]
+            median = own[..., _MEDIAN]
             mean = median + np.vecdot(own - median[..., None], _MEAN_WEIGHTS)
         return Distribution(at_probabilities(own, probabilities, LEVELS), mean)
 
@@ -82,6 +85,10 @@ class Pretrained(BaseEstimator):
         quantiles[plain] = views[: len(plain)]
         from_logs = np.exp(np.minimum(views[len(plain) :], _log_ceilings(seen, len(plain))))
         quantiles[logs] += shares[logs, None, None] * (from_logs - quantiles[logs])
+        if self._shrinks_to_processes:
+            shifts = shifts_to_processes(panel, quantiles[..., _MEDIAN])
+            shifts[rows[seen.rests_on_zero]] = 0.0
+            quantiles += shifts[..., None]
         return quantiles
 
 
