@@ -120,7 +120,7 @@ class History:
     def checked(self) -> Self:
         """Refuse rows that keep no calendar, and tell of those that are absent or not used."""
         history = self.without_empty_series()
-        history.check_spacing()
+        check_one_spacing(history.timeline)
         if self.options.freq is None:
             check_regular(history.timeline)
         check_timeline(history.timeline)
@@ -129,10 +129,6 @@ class History:
         notify_of_no_region(history.timeline.alignment.regions, history.rows.ids)
         notify_of_rows(history.timeline)
         return history
-
-    def check_spacing(self) -> None:
-        if self.options.freq is None:
-            check_one_spacing(self.timeline)
 
     def without_empty_series(self) -> Self:
         """Leave out, with a notice, the series that have no value at an open time."""
@@ -176,7 +172,7 @@ class History:
             history = history._with_rows_of(X, int(given.ticks.min()))
         check_timeline(history.timeline)
         history = history.without_empty_series()
-        history.check_spacing()
+        check_one_spacing(history.timeline)
 
         what = "value replaces an earlier one|values replace earlier ones"
         notify(len(changed), what, rows.places(changed), "The newer value holds.")

@@ -13,7 +13,7 @@ from skly.data.history import History
 from skly.data.ids import find_series, join_ids, wanted_ids
 from skly.data.options import DataOptions
 from skly.data.rows import Rows
-from skly.data.steps.checks import check_timeline
+from skly.data.steps.checks import check_one_spacing, check_timeline
 from skly.data.steps.jitter import snap_to_steps
 from skly.data.steps.regular import later_rows
 from skly.data.tables import lazy
@@ -175,7 +175,7 @@ class Reader:
         history = history.without_empty_series()
         if not len(history.rows):
             return None
-        history.check_spacing()
+        check_one_spacing(history.timeline)
         check_timeline(history.timeline)
         return history, next((X for X in plans if len(X)), None)
 

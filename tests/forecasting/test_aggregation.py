@@ -233,3 +233,30 @@ def test_an_earlier_state_forgets_the_later_lines():
     march = lines[lines["ds"].between("2024-03-01", "2024-04-01")]
     forecaster = naive().fit(lines).as_of(pd.Timestamp("2024-02-01")).update(march)
     assert_series_equal(stored(forecaster), stored(naive().fit(lines[lines["ds"] < "2024-04"])))
+
+
+def daily(name, start, periods, freq="D"):
+    times = pd.date_range(start, periods=periods, freq=freq)
+    return pd.DataFrame({"unique_id": name, "ds": times, "y": 100.0 + np.arange(periods) % 5})
+
+
+def test_a_series_that_an_update_leaves_behind_is_named_before_it_gets_zeros():
+    table = pd.concat([daily("a", "2024-01-01", 60), daily("b", "2024-01-01", 60)])
+    forecaster = naive("day").fit(table)
+    with pytest.warns(DataNotice, match='stops before the others .2024-02-29 in "b"'):
+        forecaster.update(daily("a", "2024-03-01", 2))
+
+
+@pytest.mark.filterwarnings("error::skly.DataNotice")
+def test_a_usual_pause_is_no_early_end():
+    weekdays = daily("b", "2024-01-01", 45, "B")
+    history = naive("day").fit(pd.concat([daily("a", "2024-01-01", 63), weekdays])).history()
+    assert history["y"].tail(2).tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("aggregate", [None, "mean", "last"])
+def test_a_freq_finer_than_one_series_does_not_hide_mixed_spacings(aggregate):
+    table = pd.concat([daily("a", "2023-01-01", 420), daily("weekly", "2023-01-01", 60, "W")])
+    with pytest.raises(ValueError, match='"weekly" has a value only every 7'):
+        naive("day", aggregate).fit(table)
+    assert naive("week", "mean").fit(table).ids_.tolist() == ["a", "weekly"]

@@ -18,6 +18,7 @@ from skly.data.rows import RawRows, Rows
 from skly.data.steps.checks import no_value_error, notify_of_empty_series
 
 _MANY_MISSED_AT_END, _LONG_WEEKEND = 30, 4 * DAY
+_BY_CHANCE = 0.01  # that any series of a table falls silent for so long
 _MANY_MISSED = 5  # rows that a series would have had earlier in its first period
 
 
@@ -104,7 +105,10 @@ def _late_starts(bins: Bins, period: Ints, coverage: Coverage) -> Ints:
 
 
 def _notify_of_early_ends(bins: Bins, coverage: Coverage) -> None:
-    """A busy shop that falls silent may be missing from the export, and its zeros be wrong."""
+    """A shop that falls silent may be missing from the export, and its zeros be wrong.
+
+    It is named if it misses many rows, or more steps in a row than its empty ones explain.
+    """
     known = bins.take(bins.counts > 0)
     if not len(known.series):
         return
@@ -113,7 +117,12 @@ def _notify_of_early_ends(bins: Bins, coverage: Coverage) -> None:
     silence = coverage.periods.edges[coverage.end] - lasts
     rates = np.add.reduceat(known.counts, heads) / np.maximum(lasts - firsts, _LONG_WEEKEND)
     is_silent = coverage.stamps[-1] - lasts > _LONG_WEEKEND
-    early = np.flatnonzero(is_silent & (rates * silence >= _MANY_MISSED_AT_END))
+    first_steps, last_steps = map(coverage.periods.holding, (firsts, lasts))
+    spans, n_active = last_steps - first_steps + 1, np.diff(heads, append=len(known.series))
+    empty_share = (spans - n_active + 1) / (spans + 2)  # Laplace's rule of succession
+    chance = empty_share ** (coverage.end - 1 - last_steps).clip(0) * len(heads)
+    is_busy = is_silent & (rates * silence >= _MANY_MISSED_AT_END)
+    early = np.flatnonzero(is_busy | (chance < _BY_CHANCE))
     notify(
         len(early),
         "busy series stops before the others|busy series stop before the others",
