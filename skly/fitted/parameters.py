@@ -20,8 +20,9 @@ from skly.models.settings import Settings, check_choice, check_count
 
 def check_settings(params: Mapping[str, Any]) -> Settings:
     regressor, n_lags = params["regressor"], params["n_lags"]
-    is_estimator = all(hasattr(regressor, name) for name in ("fit", "predict", "get_params"))
-    if regressor is not None and (not is_estimator or isinstance(regressor, type)):
+    # The class is asked, since a StackingRegressor hides `predict` until it is fitted.
+    is_estimator = all(hasattr(type(regressor), name) for name in ("fit", "predict", "get_params"))
+    if regressor is not None and not is_estimator:
         raise ValueError(
             f"regressor={regressor!r} is not a scikit-learn regressor. Pass one, such as "
             "Ridge(), or None for the built-in ensemble."
@@ -45,6 +46,11 @@ def check_settings(params: Mapping[str, Any]) -> Settings:
 def check_data_options(params: Mapping[str, Any], seed: int) -> DataOptions:
     check_choice("absent", params["absent"], ("missing", "zero", "closed"))
     columns = Columns(_check_ids(params["id_col"]), params["time_col"], params["target_col"])
+    if columns.ids[1:] and {columns.time, columns.target} & set(columns.ids):
+        raise ValueError(
+            f"id_col={params['id_col']!r} names the times or the target too. List only the "
+            "columns that tell the series apart."
+        )
     freq, aggregate, absent = params["freq"], params["aggregate"], params["absent"]
     if freq is not None:
         offset_of(freq)

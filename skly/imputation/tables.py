@@ -8,7 +8,8 @@ import numpy as np
 from skly.data.arrays import Ints, Mask, owner_of
 from skly.data.axis import DAY
 from skly.data.history import History
-from skly.data.notices import notify
+from skly.data.holidays import check_region
+from skly.data.notices import notify, quoted
 from skly.data.options import DataOptions
 from skly.data.rows import Rows
 from skly.data.steps.checks import (
@@ -19,9 +20,12 @@ from skly.data.steps.checks import (
     without_blank_series,
 )
 from skly.data.steps.jitter import steps_of
-from skly.data.steps.regular import keys_of, regular_table
+from skly.data.steps.regular import keys_of, regular_covariates, regular_table
 from skly.data.steps.timeline import Timeline
+from skly.data.tables.covariates import Covariates
 from skly.data.tables.filling import write_aggregated, write_filled
+from skly.data.tables.style import ParsedTable
+from skly.data.tables.view import as_pandas, has_column_levels
 from skly.imputation import fill_panel
 from skly.models.settings import Settings
 
@@ -30,11 +34,11 @@ def fill_table(data: Any, options: DataOptions, settings: Settings) -> Any:
     keys = keys_of(data, options)
     table = regular_table(keys, options)
     known = table._replace(rows=without_blank_series(table.rows))
-    timeline = History.of(known, None, options).timeline
+    codes = _holiday_codes(data, known, options)
+    timeline = History.of(known, codes, options._replace(past_covariates=())).timeline
+    every_row = np.ones(len(timeline.rows), dtype=bool)  # a blank one asks for a fill
+    check_one_spacing(timeline, every_row)
     if options.freq is None:
-        check_one_spacing(
-            timeline, np.ones(len(timeline.rows), dtype=bool)
-        )  # blanks ask for a fill
         check_regular(timeline)
     check_timeline(timeline)
     notify_of_rows(timeline)
@@ -47,6 +51,19 @@ def fill_table(data: Any, options: DataOptions, settings: Settings) -> Any:
     if table.logger_step:
         keys = keys._replace(ticks=steps_of(table.rows, keys.series, keys.ticks, table.logger_step))
     return write_filled(data, keys, table.rows, filled)
+
+
+def _holiday_codes(data: Any, table: ParsedTable, options: DataOptions) -> Covariates | None:
+    """There is no X here, so a column of codes is read from the table itself."""
+    name = options.holidays
+    if name is None or name in table.style.id_names:
+        return None
+    if not has_column_levels(data):
+        frame = as_pandas(data, options.columns, "The data", is_target=False).frame
+        if name in frame and name not in table.rows.ids:
+            return regular_covariates(data, table, options, None, (name,))
+    check_region(name, f"holidays={quoted(name)}", ", and no column of the table to fill")
+    return None
 
 
 def _notify_of_absent_holidays(timeline: Timeline) -> None:

@@ -141,3 +141,15 @@ def test_codes_need_dates_and_one_per_series(quick, two_countries):
     X.loc[0, "code"] = "DE"
     with pytest.raises(ValueError, match=r'both "DE" and "US".*"boston"'):
         quick(holidays="code").fit(past, X)
+
+
+@pytest.mark.filterwarnings("ignore::skly.DataNotice")
+def test_fill_gaps_reads_the_codes_from_the_table_itself(two_countries):
+    past = two_countries[0].reset_index(drop=True)
+    past = past.assign(y=past["y"].mask(past.index % 50 == 7))
+    forecaster = regression(1, holidays="code", past_covariates=["visitors"])
+    by_id = regression(1, holidays="code", id_col=["unique_id", "code"]).fill_gaps(past)
+    assert_frame_equal(forecaster.fill_gaps(past), by_id)
+    assert by_id["y"].notna().all()
+    with pytest.raises(ValueError, match="no column of the table to fill"):
+        forecaster.fill_gaps(past.drop(columns="code"))

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
 
-from skly import Forecaster
+from skly import DataNotice, Forecaster
 from skly.models import Naive
 
 pytestmark = pytest.mark.filterwarnings("error::skly.DataNotice")
@@ -219,3 +219,25 @@ def test_dask_takes_object_booleans_as_covariates(quick, shops):
     np.testing.assert_allclose(
         np.sort(forecast["forecast"]), np.sort(shops.drop(old.index)["y"]), atol=1
     )
+
+
+@pytest.mark.parametrize("id_col", ["unique_id", ["store", "item"]])
+def test_the_column_levels_of_a_wide_table_are_id_columns(id_col):
+    levels = [np.int8([2, 2, 1]), ["b", "a", "b"]]
+    columns = pd.MultiIndex.from_arrays(levels, names=["store", "item"])
+    wide = pd.DataFrame(np.arange(16.0)[:, None] + [0, 100, 200], DAYS.rename("ds"), columns)
+    long = wide.melt(ignore_index=False, value_name="y").reset_index().astype({"store": "int8"})
+    expected = Forecaster(2, model=Naive(), id_col=["store", "item"]).fit(long).history()
+
+    forecaster = Forecaster(2, model=Naive(), id_col=id_col).fit(wide[:12])
+    assert_frame_equal(forecaster.update(wide[12:].swaplevel(axis=1)).history(), expected)
+    gappy = wide.mask(wide == 105).drop(DAYS[9]).swaplevel(axis=1)
+    with pytest.warns(DataNotice, match="3 rows are absent"):
+        filled = forecaster.fill_gaps(gappy)
+    assert_frame_equal(filled, wide.swaplevel(axis=1), check_freq=False)
+
+
+@pytest.mark.parametrize("name", ["ds", "y"])
+def test_the_times_and_the_target_are_no_ids(name):
+    with pytest.raises(ValueError, match="names the times or the target"):
+        Forecaster(id_col=["store", name]).fit([1.0, 2.0, 3.0])

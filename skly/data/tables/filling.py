@@ -26,7 +26,7 @@ def write_filled(data: Any, keys: Keys, given: Rows, filled: Rows) -> Any:
         order = np.lexsort((ticks, series))
         series, ticks = series[order], ticks[order]
     if is_wide:
-        series = np.repeat(filled.ids.get_indexer(targets), len(ticks))
+        series = np.repeat(filled.ids.get_indexer(keys.names), len(ticks))
         ticks = np.tile(ticks, len(targets))
     values = filled.values_at(series, ticks).reshape(len(targets), -1)
     if len(keys.ticks) * len(targets) > len(given):  # rows that share a step keep their own values
@@ -50,7 +50,7 @@ def write_filled(data: Any, keys: Keys, given: Rows, filled: Rows) -> Any:
 
 def write_aggregated(data: Any, keys: Keys, style: TableStyle, filled: Rows) -> Any:
     """The steps of raw rows as a new table: their ids, times and values."""
-    name = keys.targets[0] if len(keys.targets) == 1 else "y"
+    name = keys.targets[0] if len(keys.targets) == keys.targets.nlevels == 1 else "y"
     table = write_rows(style, filled, name)
     if style.is_panel or style.library != "pandas":
         return table
@@ -112,7 +112,7 @@ def _with_values(frame: pd.DataFrame, targets: pd.Index, values: Floats) -> pd.D
         {name: dtype for name, dtype in dtypes.items() if dtype.kind == "f" and dtype != np.float64}
     )
     kept = frame.drop(columns=filled.columns)
-    return pd.concat([kept, filled], axis=1)[frame.columns].rename_axis(columns=frame.columns.name)
+    return pd.concat([kept, filled], axis=1)[frame.columns].set_axis(frame.columns, axis=1)
 
 
 def _fill_foreign(data: Any, keys: Keys, added: Added, order: Ints | None, values: Floats) -> Any:

@@ -9,11 +9,11 @@ import pandas as pd
 
 from skly.data.arrays import Floats, Ints, Mask
 from skly.data.axis import Axis
-from skly.data.ids import combine_columns, number_series
+from skly.data.ids import combine_columns, id_columns, number_series
 from skly.data.notices import quoted, some
 from skly.data.rows import RawRows, Rows
 from skly.data.tables.style import Columns, ParsedTable, TableStyle
-from skly.data.tables.view import PandasView, as_pandas, names_of_ids
+from skly.data.tables.view import PandasView, as_pandas, has_column_levels, names_of_ids
 
 _LEAST_OVERLAP = 3  # rows
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+|\d{4}-\d\d$")
@@ -47,6 +47,8 @@ def read_keys(
     """`like` is the style of an earlier table. With `counts_rows` each value reads as 1."""
     if like and like.id_names[1:]:
         columns = columns._replace(id=like.id_names)
+    if has_column_levels(data) and not (counts_rows or data.empty or data.index.nlevels > 1):
+        return _keys_of_column_levels(data, columns)
     view = as_pandas(data, columns, "The data", needs_target=not counts_rows)
     columns = view.names_like(like, columns) if like else columns
     if counts_rows and view.keys(columns)[1] is None:
@@ -66,14 +68,28 @@ def read_keys(
     return Keys(view, ids, times, targets, has_times, series, names, axis, ticks)
 
 
+def _keys_of_column_levels(frame: pd.DataFrame, columns: Columns) -> Keys:
+    """The index holds the times, and each level of the columns is an id column."""
+    view, levels = PandasView(frame), id_columns(frame.columns)
+    names = frame.columns.set_names(names_of_ids(levels, columns))
+    if set(names.names) == set(columns.ids):
+        names = names.reorder_levels(columns.ids)
+    axis, ticks = view.to_ticks(frame.index, "the index")
+    series = np.zeros_like(ticks)
+    return Keys(view, [], frame.index, frame.columns, True, series, names, axis, ticks)
+
+
 def read_raw_rows(keys: Keys) -> RawRows:
     """A row for each cell of the columns to forecast."""
     frame, targets = keys.view.frame, keys.targets
     names, series, ticks = keys.names, keys.series, keys.ticks
     if not keys.ids:
-        order, names = pd.factorize(targets, sort=True)
+        if names.nlevels > 1:
+            order, names = number_series(combine_columns(id_columns(names)))
+        else:
+            order, names = pd.factorize(names.rename(None), sort=True)
         series, ticks = np.repeat(order, len(frame)), np.tile(ticks, len(targets))
-    raw = RawRows(names if keys.ids else names.rename(None), series, keys.axis, ticks, np.empty(0))
+    raw = RawRows(names, series, keys.axis, ticks, np.empty(0))
     values = _read_values(frame, targets, raw)
     if len(targets) > 1 and _are_interleaved(is_known := ~np.isnan(values), len(targets)):
         is_known |= np.bincount(series, is_known)[series] == 0  # an empty one gets its notice later
@@ -95,7 +111,8 @@ def _ones(frame: pd.DataFrame, columns: Columns, is_series: bool) -> pd.DataFram
 
 
 def _style_of(keys: Keys, columns: Columns) -> TableStyle:
-    view, ids, times = keys.view, keys.ids, keys.times
+    view, times = keys.view, keys.times
+    ids = keys.ids or (id_columns(keys.names) if keys.names.nlevels > 1 else [])
     is_panel = bool(ids) or len(keys.targets) > 1
     keeps_index = times is view.frame.index and view.library == "pandas" and not is_panel
     time_name = times.name if times.name is not None or keeps_index else columns.time

@@ -104,6 +104,11 @@ def has_no_rows(data: Any) -> bool:
     return data is None or (isinstance(data, Sized) and not is_dask(data) and not len(data))
 
 
+def has_column_levels(data: Any) -> bool:
+    """Whether it is a wide table whose series have several ids, as `pivot` and `unstack` make."""
+    return isinstance(data, pd.DataFrame) and data.columns.nlevels > 1 and data.columns.is_unique
+
+
 def as_pandas(
     data: Any, columns: Columns, what: str, is_target: bool = True, needs_target: bool = True
 ) -> PandasView:
@@ -113,7 +118,7 @@ def as_pandas(
         )
     if isinstance(data, pd.DataFrame):
         if data.columns.nlevels > 1 or data.columns.has_duplicates:
-            raise ValueError(f"Each column of {what} needs one name of its own. Rename them.")
+            raise ValueError(f"{what} needs one name of its own for each column. Rename them.")
         return PandasView(data)
     if is_dask(data):
         raise ValueError(
