@@ -77,6 +77,12 @@ def predict(
         quantiles = model.predict_quantiles(panel, horizon, probabilities.copy())
         mean = model.predict_mean(panel, horizon) if with_mean else None
     quantiles = _checked(quantiles, (*shape, len(probabilities)), model, "predict_quantiles")
+    # Neighbouring quantiles may cross, as those of separate regressions do, but not the outermost.
+    if 2 * np.count_nonzero(quantiles[..., 0] > quantiles[..., -1]) > np.prod(shape):
+        raise ValueError(
+            f"{type(model).__name__}.predict_quantiles returned quantiles that fall as the "
+            "probabilities rise. Return them in the order of the probabilities."
+        )
     mean = _checked(mean, shape, model, "predict_mean") if with_mean else None
     return Distribution(quantiles, mean)
 

@@ -34,6 +34,7 @@ _HARMLESS_BY_MODULE = {
     "sklearn.metrics._scorer": "_PassthroughScorer _Scorer",
     "sklearn.model_selection._split": "KFold TimeSeriesSplit",
     "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
+    "sklearn.utils._bunch": "Bunch",
 }
 HARMLESS = {f"{home}.{one}" for home, names in _HARMLESS_BY_MODULE.items() for one in names.split()}
 

@@ -60,7 +60,7 @@ class _Columns:
     """The columns of an array or of any library's frame, as floats."""
 
     def __init__(self, X: Any) -> None:
-        self.names = names = list(getattr(X, "columns", ()))
+        self.names = names = list(getattr(X, "column_names", getattr(X, "columns", ())))
         self._table = X if names else np.asarray(X)
         self.count = len(names) or self._table.shape[1]
 

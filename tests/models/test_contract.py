@@ -120,6 +120,7 @@ def test_the_mean_is_the_models_own_or_comes_from_its_quantiles():
         (lambda quantiles: quantiles[..., 0], "shape"),
         (lambda quantiles: quantiles * np.nan, "not finite"),
         (lambda quantiles: quantiles + np.inf, "not finite"),
+        (lambda quantiles: quantiles[..., ::-1], "fall as the probabilities rise"),
         (lambda quantiles: "soon", "array of numbers"),
     ],
 )

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal, assert_series_equal
 from sklearn.base import BaseEstimator
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import VotingRegressor
+from sklearn.ensemble import StackingRegressor, VotingRegressor
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.linear_model import GammaRegressor, Ridge, TweedieRegressor
 from sklearn.model_selection import GridSearchCV, TimeSeriesSplit
@@ -177,8 +177,10 @@ def test_our_networks_need_no_skops(fitted, path, monkeypatch, name):
         TransformedTargetRegressor(NETWORK, func=np.log, inverse_func=np.exp, check_inverse=False),
         VotingRegressor([("ridge", Ridge()), ("network", NETWORK)]),
         GridSearchCV(NETWORK, {"alpha": [0.1]}, cv=TimeSeriesSplit(2)),
+        VotingRegressor([("ridge", Ridge())]),
+        StackingRegressor([("ridge", Ridge())]),
     ],
-    ids=range(5),
+    ids=range(7),
 )
 def test_composite_regressors_are_saved(path, regressor):
     forecaster = skly.Forecaster(regressor=regressor).fit(SALES)

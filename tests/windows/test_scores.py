@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.stats import pearsonr
 from sklearn import config_context
@@ -272,3 +273,9 @@ def test_a_last_value_that_is_wrong_and_cannot_be_recovered_is_refused():
 def test_ridge_cv_is_told_what_to_use(horizon):
     with pytest.raises(ValueError, match="GridSearchCV"):
         RidgeCV(scoring=skly.theil_scorer).fit(*skly.LagWindow(3, horizon).make_pairs(WALK))
+
+
+def test_an_arrow_table_names_its_last_value():
+    X, y = skly.LagWindow(4).make_pairs(WALK)
+    table, model = pa.Table.from_pandas(X, preserve_index=False), Ridge().fit(X, y)
+    assert skly.theil_scorer(model, table, y) == pytest.approx(skly.theil_scorer(model, X, y))
