@@ -1,1 +1,3 @@
-"""What a fit leaves behind: the model, and the history that it continues."""
+"""The one fit `sequence`, and the `model` that it leaves: any model, with its outliers set aside,
+its intervals calibrated and its bounds applied.
+"""

@@ -178,9 +178,9 @@ class FittedModel:
             if self.screen:
                 screened = self.screen.inspect(known)
                 known, others = since_launch(screened.apply(known, gap + horizon)), screened.others
-            doubts = trailing_gaps(known)
-            for more in np.unique(doubts).tolist():
-                part, lead = doubts == more, gap + more
+            set_aside = trailing_gaps(known)
+            for more in np.unique(set_aside).tolist():
+                part, lead = set_aside == more, gap + more
                 histories = known.take(part).without_last(more)
                 both = self._predict_known(
                     histories, lead + horizon, wanted, with_mean, others[part]
