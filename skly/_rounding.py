@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 # As shares of a value. A double has digits to spare for long sums and for text; a single has not.
 _DOUBLE_ROUNDING = 1e-12
 _SINGLE_ROUNDING = 4 * float(np.finfo(np.float32).eps)
+# What is left when nearly equal numbers are subtracted: a tiny number with only a few bits.
+_LARGEST_RESIDUE, _RESIDUE_BITS = 1e-6, 12
 
 
 def is_rounding(spread: ArrayLike, size: ArrayLike, dtype: DTypeLike = np.float64) -> NDArray[Any]:
@@ -25,7 +27,8 @@ def is_rounding(spread: ArrayLike, size: ArrayLike, dtype: DTypeLike = np.float6
 def is_constant(values: NDArray[Any], axis: int = 0) -> NDArray[Any]:
     """Whether the values along `axis` are equal up to rounding. NaN is skipped.
 
-    Singles that were widened to doubles, as in a table of both, are known by their digits.
+    Singles that were widened to doubles, as in a table of both, are known by their digits. So is
+    a zero that came from a subtraction, such as the list price less revenue over units.
 
     >>> singles = np.float32([9.99, 9.990001])
     >>> is_constant(np.column_stack([singles, [1e7, 1e7 + 1], [5, np.nan]])).tolist()
@@ -44,6 +47,8 @@ def is_one_value(low: NDArray[Any], high: NDArray[Any], dtype: DTypeLike) -> NDA
         spread, size = ends[1] - ends[0], np.abs(ends).min(axis=0)
         # Whole numbers and short fractions fit a single too, but are exact.
         widened = (ends.astype(np.float32) == ends).all(axis=0) & (ends % 0.5 != 0).any(axis=0)
-    return np.asarray(
-        is_rounding(spread, size, dtype) | (widened & is_rounding(spread, size, np.float32))
-    )
+        is_residue = (np.abs(ends) < _LARGEST_RESIDUE) & (
+            np.frexp(ends)[0] * 2**_RESIDUE_BITS % 1 == 0
+        )
+    is_blurred_single = widened & is_rounding(spread, size, np.float32)
+    return np.asarray(is_rounding(spread, size, dtype) | is_blurred_single | is_residue.all(axis=0))

@@ -25,3 +25,12 @@ def test_small_but_real_changes_are_not(values):
 def test_missing_values_are_skipped():
     rows = np.array([[np.nan, np.nan, np.nan], [2, np.nan, 2], [2, np.nan, 3]])
     assert is_constant(rows, axis=1).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("price", [9.99, 0.19, 12345.678])
+def test_a_discount_of_nothing_is_constant(price):
+    units = np.arange(1.0, 500)
+    paid = units * price / units
+    for discount in price - paid, 100 * (1 - paid / price), units * price - np.cumsum(paid):
+        assert np.ptp(discount) > 0
+        assert is_constant(discount)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from skly import Forecaster
+from skly import DataNotice, Forecaster
 
 pytestmark = pytest.mark.filterwarnings("ignore::skly.DataNotice")
 
@@ -43,3 +43,14 @@ def test_a_constant_stays_one_whatever_its_last_digits(quick, seed, role):
         later = series[-3:] * 1.05
         assert_near(forecaster.update(later).predict(), np.append(y, later))
     assert_near(forecaster.fill_gaps(series.mask(np.arange(120) % 17 > 13)), y)
+
+
+def test_a_zero_up_to_rounding_has_no_effect_once_it_changes(quick):
+    units = pd.Series(np.random.default_rng(0).poisson(100, 127) * 1.0, DAYS)
+    plan = np.where(np.arange(127) < 120, 0, 0.5)
+    blurred, exact = (
+        pd.DataFrame({"discount": plan + zero}, DAYS) for zero in (units * 0.1 * 3 - units * 0.3, 0)
+    )
+    with pytest.warns(DataNotice, match="never varied and now does"):
+        forecast = quick(7).fit(units[:120], blurred).predict()
+    pd.testing.assert_frame_equal(forecast, quick(7).fit(units[:120], exact).predict())
