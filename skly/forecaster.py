@@ -179,7 +179,7 @@ class Forecaster(BaseEstimator):
         if is_dask(y):
             from skly.fitted.distributed import DaskHistory
 
-            lazy = DaskHistory.read(y, X, options)
+            lazy = DaskHistory.read(y, X, options, settings.horizon)
             return self._adopt(lazy, sequence.fit(lazy.sample, settings))
         history = History.read(*split_future(y, X, options.columns, settings.horizon), options)
         return self._adopt(history, sequence.fit(history, settings))
@@ -371,11 +371,12 @@ class Forecaster(BaseEstimator):
         """
         with self._lock():
             history, model = self._fitted()
-            if isinstance(history, History):
-                y, X = split_future(y, X, history.options.columns, self.horizon)
+            local = history if isinstance(history, History) else history.sample
+            y, X = split_future(y, X, local.options.columns, self.horizon)
+            if not isinstance(history, History):
+                return self._adopt(history.updated(y, X, self.horizon), model)
             updated = history.updated(y, X)
-            if isinstance(history, History) and isinstance(updated, History):
-                notify_of_history(updated, model, before=history)
+            notify_of_history(updated, model, before=history)
             return self._adopt(updated, model)
 
     def history(self) -> Any:

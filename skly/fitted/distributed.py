@@ -15,11 +15,12 @@ from skly.data.options import DataOptions
 from skly.data.rows import Rows
 from skly.data.steps.checks import check_one_spacing, check_timeline
 from skly.data.steps.jitter import snap_to_steps
-from skly.data.steps.regular import later_rows
+from skly.data.steps.regular import keys_of, later_rows, regular_table
 from skly.data.tables import lazy
+from skly.data.tables.future import count_future_rows, without_future
 from skly.data.tables.reading import parse_table
 from skly.data.tables.style import ParsedTable
-from skly.data.tables.view import has_no_rows
+from skly.data.tables.view import has_no_rows, is_dask
 from skly.data.tables.writing import forecast_columns, write_table
 from skly.fitted import explanation, sequence
 from skly.fitted.model import FittedModel
@@ -42,10 +43,13 @@ class DaskHistory:
     covariates: tuple[Any, ...]
     bins: LazyBins | None = None
     """What the `tables` are aggregated to, if their rows are raw."""
+    future_rows: tuple[int, ...] = (0,)
+    """For each of the `tables`: how many last blank rows of a series are there as its own X."""
 
     @classmethod
-    def read(cls, data: Any, X: Any, options: DataOptions) -> Self:
+    def read(cls, data: Any, X: Any, options: DataOptions, horizon: int) -> Self:
         columns, table = options.columns, lazy.long_table(data, options)
+        X, n_future = _own_future(data, X, options, horizon)
         bins = aggregate_lazily([table], options) if options.aggregates else None
         series = table if bins is None else bins.table
         drawn = lazy.sample_ids(series, columns, options.seed)
@@ -53,13 +57,19 @@ class DaskHistory:
         y, *known = dask.compute(*(lazy.rows_of(t, columns, drawn) for t in (series, *covariates)))
         if bins is not None:
             y = ParsedTable(bins.plan.to_rows(y), lazy.style_of(table, columns))
+        elif n_future:
+            y = regular_table(keys_of(y, options), options)
+            y = y._replace(rows=without_future(y.rows, n_future))
         sample = History.read(y, next(iter(known), None), options)
-        return cls(sample, (table,), covariates, bins)
+        return cls(sample, (table,), covariates, bins, (n_future,))
 
-    def updated(self, data: Any, X: Any) -> Self:
-        history, options = replace(self, covariates=self._covariates_with(X)), self.sample.options
+    def updated(self, data: Any, X: Any, horizon: int) -> Self:
+        options = self.sample.options
+        X, n_future = _own_future(data, X, options, horizon)
+        history = replace(self, covariates=self._covariates_with(X))
         if has_no_rows(data):
             return history
+        history = replace(history, future_rows=(*self.future_rows, n_future))
         tables = (*self.tables, lazy.long_table(data, options))
         lazy.with_common_ids(tables, options.columns)  # refuses ids of another kind now
         return replace(history, tables=tables, bins=self.bins and aggregate_lazily(tables, options))
@@ -101,7 +111,8 @@ class DaskHistory:
         style = replace(sample.style, id_types=(None,) * len(columns.ids))
         no_rows = sample.rows.take(np.arange(0))
         blank = replace(sample, style=style, rows=no_rows, covariates=covariates, raw_covariates=())
-        reader = Reader(blank, self.bins and self.bins.plan, len(tables), len(self.covariates))
+        plan, future_rows = self.bins and self.bins.plan, self.future_rows[: len(tables)]
+        reader = Reader(blank, plan, future_rows, len(self.covariates))
         types = {name: lazy.result_type(self.tables, name) for name in columns.ids}
         return Partitions(inputs, reader, types)
 
@@ -158,17 +169,18 @@ class Reader:
     blank: History
     """All that a history has besides its rows."""
     aggregation: AggregationPlan | None
-    n_tables: int
+    future_rows: tuple[int, ...]
+    """One count for each table of series."""
     n_stored: int
     """Tables of covariates. One more is the ``X`` of this call."""
 
     def read(self, parts: tuple[pd.DataFrame, ...]) -> tuple[History, Any] | None:
         """The history and the ``X`` of this call, or None if there is no series."""
-        parts_of_y = [part for part in parts[: self.n_tables] if len(part)]
-        if not parts_of_y or not len(rows := self._rows(*parts_of_y)):
+        parts_of_y = [pair for pair in zip(parts, self.future_rows, strict=False) if len(pair[0])]
+        if not parts_of_y or not len(rows := self._rows(parts_of_y)):
             return None
         history = replace(self.blank, rows=rows)
-        parts_of_X = parts[self.n_tables :]
+        parts_of_X = parts[len(self.future_rows) :]
         stored, plans = parts_of_X[: self.n_stored], parts_of_X[self.n_stored :]
         for X in stored:
             history = history.with_covariates(X) if len(X) else history
@@ -179,15 +191,18 @@ class Reader:
         check_timeline(history.timeline)
         return history, next((X for X in plans if len(X)), None)
 
-    def _rows(self, first: pd.DataFrame, *updates: pd.DataFrame) -> Rows:
+    def _rows(self, parts: list[tuple[pd.DataFrame, int]]) -> Rows:
         if self.aggregation is not None:
-            return self.aggregation.to_rows(first)
+            return self.aggregation.to_rows(parts[0][0])
         columns, step = self.blank.options.columns, self.blank.logger_step
-        rows = parse_table(first, columns).rows
-        rows = snap_to_steps(rows, step) if step else rows
-        for part in updates:
-            new = later_rows(parse_table(part, columns).rows, rows, self.blank.calendar, step)
-            rows = rows.merged(new)[0]
+        rows = self.blank.rows
+        for part, n_future in parts:
+            new = parse_table(part, columns).rows
+            new = without_future(new, n_future) if n_future else new
+            if len(new) and len(rows):
+                rows = rows.merged(later_rows(new, rows, self.blank.calendar, step))[0]
+            elif len(new):
+                rows = snap_to_steps(new, step) if step else new
         return rows
 
 
@@ -206,6 +221,19 @@ class _Task:
             return self.meta
         forecasts = self.call(read[0], self.model, read[1], None, self.request)
         return forecasts.astype(self.meta.dtypes[list(read[0].options.columns.ids)])
+
+
+def _own_future(data: Any, X: Any, options: DataOptions, horizon: int) -> tuple[Any, int]:
+    """`split_future` for a lazy table: its `X`, and how many future rows a sample shows."""
+    if X is not data or not is_dask(data):
+        return X, 0
+    columns, table = options.columns, lazy.long_table(data, options)
+    if set(data.columns) <= set(columns.names):
+        return None, 0
+    if options.aggregates:  # blank raw rows extend no series
+        return X, 0
+    sample = lazy.rows_of(table, columns, lazy.sample_ids(table, columns, options.seed)).compute()
+    return X, count_future_rows(parse_table(sample, columns).rows, horizon)
 
 
 def _run(*arguments: Any) -> pd.DataFrame:

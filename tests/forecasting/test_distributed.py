@@ -2,8 +2,10 @@
 
 import re
 import runpy
+from copy import copy
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import joblib
 import numpy as np
@@ -117,3 +119,21 @@ def test_the_example_goes_from_parquet_to_parquet_and_survives_a_stop(client, tm
     differences = re.findall(r"from one process.*: (\S+)", capsys.readouterr().out)
     assert len(differences) == 2
     assert max(map(float, differences)) < 1e-6
+
+
+@pytest.mark.filterwarnings("ignore::skly.DataNotice")
+@pytest.mark.parametrize("covariates", [[], ["price"]])
+def test_a_lazy_table_may_be_its_own_x_with_the_future_in_blank_rows(quick, make_panel, covariates):
+    whole = make_panel([70] * 4)
+    whole[covariates] = np.random.default_rng(0).random((len(whole), len(covariates)))
+    days = whole["ds"].rank(method="dense")
+    whole.loc[(days == 50) & (whole["unique_id"] == "s01"), "y"] = np.nan  # missing, and no future
+    first = whole.assign(y=whole["y"].where(days <= 50))[days <= 55]
+    second = whole.assign(y=whole["y"].where(days <= 65))[days > 50]
+    lazy_first, lazy_second = (dd.from_pandas(each, npartitions=2) for each in (first, second))
+    with dask.config.set(scheduler="sync"):
+        local, lazy = quick().fit(first, first), quick().fit(lazy_first, lazy_first)
+        assert_same(lazy.predict(), local.predict())
+        expected = local.update(second, second).predict()
+        assert_same(copy(lazy).update(second, second).predict(), expected)
+        assert_same(lazy.update(lazy_second, lazy_second).predict(), expected)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skly.data.arrays import Ints, Mask
+from skly.data.arrays import Ints, Mask, owners
+from skly.data.rows import Rows
 from skly.data.tables.reading import read_keys
 from skly.data.tables.style import Columns
 from skly.data.tables.view import as_pandas, has_no_rows, is_dask
@@ -35,6 +36,20 @@ def split_future(y: Any, X: Any, columns: Columns, horizon: int) -> tuple[Any, A
     from skly.data.tables.foreign import wrap
 
     return wrap(y)[np.flatnonzero(is_past)].to_native(), X
+
+
+def count_future_rows(rows: Rows, horizon: int) -> int:
+    """How many last rows of a series are the future, as `split_future` would find."""
+    is_future = last_blank_rows(owners(rows.bounds), rows.ticks, np.isnan(rows.values), horizon)
+    return int(rows.count(is_future).max())
+
+
+def without_future(rows: Rows, count: int) -> Rows:
+    """Drop each series' last blank rows, up to `count` of them."""
+    ends = np.where(np.isnan(rows.values), 0, np.arange(1, len(rows) + 1))
+    ends = np.maximum(np.maximum.reduceat(ends, rows.bounds[:-1]), rows.bounds[1:] - count)
+    lengths = ends - rows.bounds[:-1]
+    return rows.take(np.flatnonzero(lengths > 0), lengths[lengths > 0])
 
 
 def last_blank_rows(series: Ints, ticks: Ints, is_blank: Mask, fewest: int = 1) -> Mask:
