@@ -9,8 +9,11 @@ from scipy.signal import lfilter
 
 from skly import Forecaster
 from skly.models import CovariateNetwork, DynamicRegression, Pretrained
+from skly.models.regression.design import Design, Setup
 from skly.models.regression.events import anchor_days
 from skly.models.regression.filters import whiten
+from skly.models.regression.sample import Sample
+from skly.models.regression.screening import Screen
 from skly.models.regression.stepwise import stepwise
 from skly.models.regression.terms import Anchor
 
@@ -84,6 +87,15 @@ def test_a_slip_does_not_move_the_effect():
     slipped = truth.mask(truth.index.isin(DAYS[FLAGS["a"] > 0][[40, 150]]), 5000)
     forecast = fitted(slipped, FLAGS).predict()["forecast"]
     assert_allclose(forecast, truth[-28:], atol=1)
+
+
+def test_no_bend_is_offered_where_only_ties_lie_beyond_the_knot(panel_of):
+    random = np.random.default_rng(8)
+    snow = np.where(random.random(700) < 0.2, random.exponential(5, 700), 1e-6 * random.random(700))
+    design = Design.of(Setup.fit(panel := panel_of([SPEND], [snow]), 700), panel, 700)
+    screen = Screen(Sample(design, design.target, may_be_slow=True), [0], is_past=False)
+    hinges = [one for one in screen.readings(screen.sample.residuals)[1] if one.side]
+    assert min(design.evaluate(one).max() for one in hinges) > 0.1
 
 
 def test_a_flag_that_has_always_meant_zero_gives_zero():

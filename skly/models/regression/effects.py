@@ -182,7 +182,8 @@ class Effects:
                 for sign in (1, -1):
                     moved = self._future_with(design, coefs, number, values + sign * errors)
                     variances += (moved - usual) ** 2 / 2
-        return np.sqrt(variances)
+        is_additive = self.setup.log_offset is None
+        return np.minimum(np.sqrt(variances), np.inf if is_additive else _LARGEST_LOG)
 
     def _future_with(self, design: Design, coefs: Floats, number: int, values: Floats) -> Floats:
         """The future effect of the terms that read a column, if it had these last values."""

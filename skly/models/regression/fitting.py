@@ -117,7 +117,9 @@ def _is_allowed(term: Term, design: Design, columns: list[int], calendar: set[in
         return False
     if any(isinstance(one, Cycle) and one not in design.setup.cycles() for one in term):
         return False
-    return cause.source in calendar if isinstance(cause, Event) else cause[0] in columns
+    if any(isinstance(one, Event) and one.source not in calendar for one in term):
+        return False
+    return isinstance(cause, Event) or cause[0] in columns
 
 
 def _log_offset(design: Design) -> float | None:

@@ -21,6 +21,7 @@ _WINDOWS = ((1, 3), (1, 7), (-3, 3), (-5, 5), (-7, 7))  # lags and widths
 _KNOTS = (0.03, 0.12, 0.3, 0.5, 0.7, 0.88, 0.97)
 _MOST_SHAPED = 16  # columns
 _MOST_FACTORS = 3
+_LEAST_BEND = 0.1  # standard deviations
 _FEWEST_BENT = 8  # independent rows beyond a knot
 
 
@@ -102,9 +103,9 @@ class Screen:
                     knots = np.quantile(seen[:: len(seen) // 5000 + 1], _KNOTS).tolist()
                     for share, knot in zip(_KNOTS, knots, strict=True):
                         side = 1 if share >= 0.5 else -1
-                        if min(share, 1 - share) * len(seen) >= _FEWEST_BENT * max(
-                            reading.half_life, 1
-                        ):
+                        # Ties can leave next to nothing beyond a knot, at an enormous slope.
+                        n_bent = np.count_nonzero(side * (seen - knot) > _LEAST_BEND)
+                        if n_bent >= _FEWEST_BENT * max(reading.half_life, 1):
                             readings.append(reading._replace(knot=knot, side=side))
                             rows.append(np.maximum(side * (rows[0] - knot), 0))
                 shapes += readings

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.stats import trim_mean
 
 from skly.data.arrays import Floats
 from skly.models.histories import known_mean, ratio
@@ -14,7 +15,7 @@ from skly.models.regression.effects import Effects, as_panel
 _CONTEXT = 1024
 _MOST_VALUES, _MOST_TARGETS = 50_000, 5_000
 _MOST_JUDGED = 6
-_LEAST_HARM = 0.02
+_LEAST_HARM, _TRIMMED = 0.02, 0.25
 _SURE = 1.5  # standard errors
 
 
@@ -39,7 +40,9 @@ def harmful_sources(effects: Effects, holdout: Holdout) -> tuple[int, ...]:
     harms = {}
     for choice in [*choices, tuple(sources)]:
         harm = errors - _errors(effects.only(~np.isin(effects.sources, choice)), design, holdout)
-        if harm.mean() > max(_LEAST_HARM * errors.mean(), _SURE * harm.std() / np.sqrt(trials)):
+        # A few odd days, such as one year's holidays, say less than the whole history.
+        is_usual = trim_mean(harm, _TRIMMED) > _LEAST_HARM * errors.mean()
+        if is_usual and harm.mean() > _SURE * harm.std() / np.sqrt(trials):
             harms[choice] = harm.mean()
     if harms and max(harms, key=harms.__getitem__) == tuple(sources):
         return tuple(sources)
