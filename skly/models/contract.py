@@ -78,7 +78,9 @@ def predict(
         mean = model.predict_mean(panel, horizon) if with_mean else None
     quantiles = _checked(quantiles, (*shape, len(probabilities)), model, "predict_quantiles")
     # Neighbouring quantiles may cross, as those of separate regressions do, but not the outermost.
-    if 2 * np.count_nonzero(quantiles[..., 0] > quantiles[..., -1]) > np.prod(shape):
+    order = np.argsort(probabilities)
+    is_falling = quantiles[..., order[:1]] > quantiles[..., order[-1:]]
+    if 2 * np.count_nonzero(is_falling) > is_falling.size:
         raise ValueError(
             f"{type(model).__name__}.predict_quantiles returned quantiles that fall as the "
             "probabilities rise. Return them in the order of the probabilities."
