@@ -85,8 +85,8 @@ def test_heavy_tails_and_shared_shocks_seldom_pass_for_dates():
 def test_a_slip_does_not_move_the_effect():
     truth = 100 + 10 * FLAGS["a"].rename("y")
     slipped = truth.mask(truth.index.isin(DAYS[FLAGS["a"] > 0][[40, 150]]), 5000)
-    forecast = fitted(slipped, FLAGS).predict()["forecast"]
-    assert_allclose(forecast, truth[-28:], atol=1)
+    forecaster = fitted(slipped, FLAGS)
+    assert_allclose(forecaster.explain()["a"], 10 * FLAGS["a"][-28:], atol=0.5)
 
 
 def test_no_bend_is_offered_where_only_ties_lie_beyond_the_knot(panel_of):
