@@ -106,6 +106,19 @@ def test_flags(flag, blank):
     np.testing.assert_array_equal(table["y"], [1200.5, np.nan, 1300.5, 1400, 1500])
 
 
+@pytest.mark.parametrize("cell", ["1.2 b", "1.2 bn", "1.2 (m)", "1.2 [B]", "980 cr", "980 dr"])
+def test_a_unit_is_no_flag(cell):
+    with pytest.raises(ValueError, match=r"Row 4: .* another unit"):
+        read_file(text("year;y", range(2020, 2025), ["950", "970", cell, "990 p", "995"]))
+
+
+def test_a_break_in_the_smallest_of_several_series_is_a_flag():
+    columns = [["8000", "2.5 b"], ["8100", "2.6"], ["8200 b", "2.7"], ["8300", "2.8"]]
+    with pytest.warns(DataNotice, match="2 values have flags"):
+        table = read_file(text("geo;2020;2021;2022;2023", ["DE", "LI"], *columns))
+    assert table["y"].tolist() == [8000, 8100, 8200, 8300, 2.5, 2.6, 2.7, 2.8]
+
+
 def test_pence_beside_pounds_are_no_flag():
     with pytest.raises(ValueError, match='Row 4: "95p"'):
         read_file(text("year;y", range(2020, 2023), ["£1.20", "£1.10", "95p"]))

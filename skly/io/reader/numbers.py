@@ -19,6 +19,10 @@ _FLAG = (
     r"(?:(?<=[\d:.%]) +[bcdefinprsuz]{1,3}|(?<=\d)[eprEPR]|(?:(?<=^:)|(?<=^\.\.)) *\D+|^[xXF/]"
     r"| *[(\[][A-Za-z ,]{1,6}[)\]]|(?<=[\d%]) *[*†‡¹²³⁴⁵ᵉᵖʳ⁽⁾]+|(?<=\d) \d\))$"
 )
+# Letters that read as flags, but may mean billions, crores, or credit and debit.
+_UNIT_AS_FLAG = r"(?i)\d *[(\[]?(?:bn|cr|dr|mn|mio|mrd|mln|bln)[)\]]?$"
+_FLAG_OR_UNIT = r"(?i)\d *[(\[]?[bkm][)\]]?$"
+_OTHER_SCALE = 50  # times smaller than the numbers next to it
 _LOCAL_CURRENCIES = ("kr", "fr", "sfr", "rs", "rp", "zł", "kč", "ft", "lei", "円", "元", "원")
 
 
@@ -86,13 +90,28 @@ def _read_any(column: Column, decimal: str | None, separator: str | None) -> pd.
         column.refuse(column.having(~fits), problem)
     if not text.equals(written):
         _refuse_two_scales(column, written)
+    plain = str.maketrans(decimal, ".", _OTHER_MARK[decimal] + _GROUP_MARKS)
+    numbers = text.str.translate(plain).astype(float) / (1 + is_bound)
+    if is_flagged.any():
+        _refuse_units_as_flags(column, cells[is_flagged.index[is_flagged]], numbers)
     bounds, flagged = (column.cells[column.having(marks)] for marks in (is_bound, is_flagged))
     what = "value is only a bound|values are only bounds"
     notify(len(bounds), what, map(quoted, bounds), "Each counts as half of its bound.")
     what = "value has a flag|values have flags"
     notify(len(flagged), what, map(quoted, flagged), "The numbers are used as they stand.")
-    plain = str.maketrans(decimal, ".", _OTHER_MARK[decimal] + _GROUP_MARKS)
-    return text.str.translate(plain).astype(float) / (1 + is_bound)
+    return numbers
+
+
+def _refuse_units_as_flags(column: Column, flagged: pd.Series, numbers: pd.Series) -> None:
+    """After 990, "991 b" marks a break in the series, but "1.2 b" is on another scale."""
+    sizes = column.expand(numbers).abs()
+    sizes = sizes[sizes > 0]
+    for letters, factor in ((_UNIT_AS_FLAG, 0), (_FLAG_OR_UNIT, _OTHER_SCALE)):
+        has_them = column.having(flagged.str.contains(letters))[sizes.index]
+        ratios = (sizes / sizes.shift()) ** np.where(has_them, -1, 1)  # without over with them
+        at_changes = ratios[has_them != has_them.shift()].dropna()
+        if len(at_changes) and (at_changes > factor).all():
+            column.refuse(has_them, "seems to be in another unit. Give all cells one unit.")
 
 
 def _without_flags(cells: pd.Series) -> pd.Series:
