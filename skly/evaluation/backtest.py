@@ -13,7 +13,7 @@ from skly.data.rows import Rows
 from skly.data.tables.covariates import Covariates
 from skly.data.tables.style import ParsedTable
 from skly.data.tables.writing import forecast_columns, write_table
-from skly.fitted.notices import find_outliers, notify_of_outliers
+from skly.fitted.notices import find_held, find_outliers, notify_of_held, notify_of_outliers
 from skly.fitted.request import Forecasts, Request
 from skly.fitted.sequence import train
 from skly.models.settings import Settings
@@ -42,7 +42,8 @@ class Backtest:
             self._forecast(table, given, time, rows, origins[fits == number])
             for number, time in enumerate(fit_times)
         ]
-        folds, outliers = zip(*results, strict=True)
+        folds, outliers, held = zip(*results, strict=True)
+        notify_of_held(rows, np.unique(np.concatenate(held)))
         notify_of_outliers(rows, *map(np.concatenate, zip(*outliers, strict=True)))
         order = np.argsort(np.argsort(fits, kind="stable"))
         ticks, point, bounds = (np.concatenate(parts)[order] for parts in zip(*folds, strict=True))
@@ -56,10 +57,11 @@ class Backtest:
 
     def _forecast(
         self, table: ParsedTable, given: Covariates | None, time: int, rows: Rows, origins: Ints
-    ) -> tuple[Forecasts, tuple[Ints, Ints]]:
+    ) -> tuple[Forecasts, tuple[Ints, Ints], Ints]:
         """Train on all that was known at `time`, and forecast from origins at or after it.
 
-        Also returns the series and the times of the values that were set aside.
+        Also returns the series and the times of the values that were set aside, and the series
+        of the forecasts that were held at a bound.
         """
         past = History.of(table._replace(rows=table.rows.known_at(time)), given, self.options)
         model = train(past, self.settings)
@@ -75,7 +77,8 @@ class Backtest:
         lasts = seen.bounds[which] + lengths - 1
         doubted, ticks = find_outliers(model, timeline, past.covariates, lasts)
         forecasts = model.forecast(timeline, past.covariates, lasts, self.request)
-        return forecasts, (series[doubted], ticks)
+        held = find_held(timeline, lasts, forecasts.point, model)
+        return forecasts, (series[doubted], ticks), series[held]
 
 
 def _choose_origins(rows: Rows, request: Request, n_origins: int, step: int) -> Ints:

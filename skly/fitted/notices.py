@@ -70,18 +70,25 @@ def notify_of_history(history: History, model: FittedModel, before: History | No
 
 
 def notify_of_bounds(timeline: Timeline, origins: Ints, points: Floats, model: FittedModel) -> None:
-    """Zero is no news for a series that often rests there."""
+    notify_of_held(timeline.rows, find_held(timeline, origins, points, model))
+
+
+def find_held(timeline: Timeline, origins: Ints, points: Floats, model: FittedModel) -> Ints:
+    """The series of the forecasts at a bound. Zero is no news for one that often rests there."""
     series, ends = owner_of(timeline.rows.bounds, origins), timeline.position_of(origins) + 1
     panel = replace(timeline.panel, starts=timeline.panel.starts[series], ends=ends)
     lows, highs = model.bounds.limits(panel)
     is_low = points.min(axis=1) <= lows
     at_zero = np.flatnonzero(is_low & (lows == 0))
     is_low[at_zero] = (tails(panel.take(at_zero), 100) == 0).sum(axis=1) < 2
-    held = series[is_low | (points.max(axis=1) >= highs)]
+    return series[is_low | (points.max(axis=1) >= highs)]
+
+
+def notify_of_held(rows: Rows, series: Ints) -> None:
     notify(
-        len(held),
+        len(series),
         "forecast is held at a floor or a ceiling|forecasts are held at a floor or a ceiling",
-        (quoted(timeline.rows.ids[one]) for one in held),
+        (quoted(rows.ids[one]) for one in series),
         "Set other limits with bounds=..., where None is no limit.",
     )
 

@@ -55,6 +55,12 @@ def test_a_forecast_held_at_zero_says_so():
     )
 
 
+def test_a_backtest_names_the_series_that_are_held():
+    table = pd.DataFrame({"low": 50.0, "high": 150.0}, DAYS[:30])
+    with pytest.warns(DataNotice, match=r'1 forecast is held .*\("high"\)'):
+        Forecaster(2, model=Naive(), bounds=(0, 100)).backtest(table, n_origins=3)
+
+
 def test_given_bounds_hold_the_bands_without_a_notice():
     shares = 90 + np.random.default_rng(0).normal(size=60).cumsum()
     result = Forecaster(30, model=Naive(), bounds=(88, 100)).fit(shares).predict()
