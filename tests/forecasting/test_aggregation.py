@@ -135,6 +135,17 @@ def test_rows_that_an_update_displaces_are_told_also_in_the_open_period():
         forecaster.update(lines[-4:])
 
 
+def test_a_late_row_among_the_new_ones_erases_no_history():
+    lines = orders()
+    late, is_new = lines.index == 3000, lines["ds"] >= "2024-05-20"
+    forecaster = naive().fit(lines[~late & ~is_new])
+    before = forecaster.history()
+    with pytest.raises(ValueError, match=r"stored rows, such as 2023-09-0.* would give way to 1\."):
+        forecaster.update(lines[late | is_new])
+    assert_frame_equal(forecaster.history(), before)
+    assert_frame_equal(forecaster.update(lines[3000:]).history(), naive().fit(lines).history())
+
+
 def test_identical_lines_all_count_also_without_freq():
     lines = pd.DataFrame({"ds": pd.date_range("2024", periods=30).repeat(3), "y": 2.0})
     assert stored(naive(None).fit(lines)).tolist() == [6.0] * 30

@@ -19,6 +19,7 @@ from skly.data.steps.checks import no_value_error, notify_of_empty_series
 
 _MANY_MISSED_AT_END, _LONG_WEEKEND = 30, 4 * DAY
 _BY_CHANCE = 0.01  # that any series of a table falls silent for so long
+_MOST_REPLACED, _FEW_REPLACED = 4, 10  # stored rows for each new one, and besides
 _MANY_MISSED = 5  # rows that a series would have had earlier in its first period
 
 
@@ -156,7 +157,10 @@ class Spans(NamedTuple):
 
 def with_newer_rows(stored: RawRows, new: RawRows) -> RawRows:
     """In each series, the new rows replace the stored ones within their span of time."""
-    is_replaced = Spans.of(new).hold(stored)
+    spans = Spans.of(new)
+    is_replaced = spans.hold(stored)
+    is_later = spans._replace(firsts=spans.firsts.clip(max=spans.lasts) + 1).hold(stored)
+    _refuse_stray_rows(stored.take(is_later), new.take(Spans.of(stored).hold(new)))
     _notify_of_lost_rows(stored.take(is_replaced & ~np.isnan(stored.values)), new)
     kept = stored.take(~is_replaced)
     own, theirs, ids = join_ids(kept.ids, new.ids)
@@ -167,6 +171,22 @@ def with_newer_rows(stored: RawRows, new: RawRows) -> RawRows:
         np.concatenate([kept.ticks, new.ticks]),
         np.concatenate([kept.values, new.values]),
     )
+
+
+def _refuse_stray_rows(replaced: RawRows, new: RawRows) -> None:
+    """A few late or corrected rows are no new export of all the time between them."""
+    counts = np.bincount(replaced.series, minlength=len(replaced.ids))
+    in_new = replaced.ids.get_indexer(new.ids)[new.series]
+    successors = np.bincount(in_new, minlength=len(replaced.ids))
+    is_thinned = counts > _MOST_REPLACED * successors + _FEW_REPLACED
+    if is_thinned.any():
+        series = is_thinned.argmax()
+        first = replaced.place_of(int((replaced.series == series).argmax()))
+        raise ValueError(
+            f"The new rows replace all within their span of time, so {counts[series]:,} stored "
+            f"rows, such as {first}, would give way to {successors[series]:,}. With a late or "
+            "corrected row, send all the rows since its time, or fit again on the whole export."
+        )
 
 
 def _notify_of_lost_rows(replaced: RawRows, new: RawRows) -> None:
