@@ -1,6 +1,7 @@
 """Past covariates, awkward futures, explanations, and that nothing leaks from after a cutoff."""
 
 import warnings
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,15 @@ def shop():
     X = pd.DataFrame({"price": random.uniform(8, 14, 320), "promo": random.random(320) < 0.3}, DAYS)
     truth = 150 - 4 * X["price"] + 20 * X["promo"]
     return regression().fit((truth + random.normal(size=320))[:300], X[:300]), X, truth[300:]
+
+
+def test_a_blank_cell_overrules_a_remembered_one(shop):
+    forecaster, X, _ = shop
+    remembering, blank = copy(forecaster).update(X=X), X.assign(price=np.nan)
+    with pytest.warns(DataNotice, match="blank in the future"):
+        result, expected = remembering.predict(blank), forecaster.predict(blank)
+    assert_frame_equal(result, expected)
+    assert_frame_equal(remembering.predict(X[["promo"]]), remembering.predict())
 
 
 def test_a_past_covariate_helps_as_far_ahead_as_it_leads():

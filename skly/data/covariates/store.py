@@ -109,6 +109,7 @@ class CovariateStore:
         is_future = np.ones(len(ticks), dtype=bool)
         if self.plan is not None:
             is_future = ticks > self.plan.cutoffs[self.plan.ids.get_indexer(ids)[series]]
+        is_planned = np.zeros((len(self.encodings), len(ticks)), dtype=bool)
         for table in self.all_tables:
             latest, is_exact = _find(table, ids, series, ticks)
             is_plan = self.plan is not None and table is self.plan.table
@@ -118,10 +119,13 @@ class CovariateStore:
                 holds = latest >= 0 if is_static else is_exact
                 if is_plan and (table.by_time or not is_static):
                     holds = holds & is_future
+                holds = holds & ~is_planned[number]
                 found[~holds] = np.nan
                 has_cell = (
                     holds if table.is_absent is None else holds & ~table.is_absent[latest, number]
                 )
+                if is_plan and not is_static:  # its blank says "unknown", whatever is stored
+                    is_planned[number] = has_cell
                 yield number, encoding.recode(found, table.labels[number]), has_cell
 
     def _conformed(self, given: Covariates) -> Covariates:
