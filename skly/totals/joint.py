@@ -133,6 +133,10 @@ class Joint:
             ids, marginals = self.ids[these], self._reconciled(these)
             spreads = spread_of(self.marginals.quantiles[these])
             loadings = self.dependence.loadings(self.dependence.sample.get_indexer(ids), spreads)
+            # If the last values were misjudged, they were so for every step.
+            doubted = marginals.has_two_readings
+            loadings[doubted] = 0.0
+            loadings[doubted, -1, LEVEL] = 1.0
             sources, clocks = self._sources(ids), self._clocks(these)
             quantiles, bends = marginals.curves()
             rows = places[batch]

@@ -5,6 +5,7 @@ from typing import Any
 from skly.data.arrays import Ints
 from skly.data.history import History
 from skly.fitted.model import FittedModel
+from skly.fitted.notices import notify_of_bounds
 from skly.fitted.request import Request
 from skly.totals.joint import Joint
 from skly.totals.query import TotalQuery, check_joint, check_paths
@@ -40,4 +41,6 @@ class LocalTotals:
         joint = joint or Joint.of(history, self.model, horizon, n_jobs)
         if X is None:
             self._joints = {horizon: joint}
+        origins = history.rows.lasts[series]
+        notify_of_bounds(history.timeline, origins, joint.marginals.mean[series], self.model)
         return joint

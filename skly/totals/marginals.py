@@ -5,13 +5,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
-from skly.data.arrays import Floats, Ints
+from skly.data.arrays import Floats, Ints, Mask
 from skly.models.histories import ratio
 
 _LOWER = np.array([0.0005, 0.005, 0.025, 0.05, 0.1, 0.25])
 PROBABILITIES = np.concatenate([_LOWER, [0.5], 1 - _LOWER[::-1]]).round(4)
 KNOTS: Floats = ndtri(PROBABILITIES)
 """The normal scores at which the model is asked. The quantile function is linear between them."""
+_JUMP = 4.0  # times the next rise outwards, which a heavy tail would make larger
 
 
 def _progress(scores: Floats) -> Floats:
@@ -61,6 +62,16 @@ class Marginals(NamedTuple):
     def take(self, series: Ints | slice) -> Self:
         return type(self)(*(each[series] for each in self))
 
+    @property
+    def has_two_readings(self) -> Mask:
+        """The series whose bands jump to cover a second reading of their last values."""
+        rises = np.diff(self.quantiles[:, 0])
+        middle = rises[:, 5] + rises[:, 6]  # between the quartiles
+        jumps, beyond = rises[:, [4, 7]], rises[:, [3, 8]]
+        is_jump = (jumps > middle[:, None]) & (jumps > _JUMP * beyond)
+        is_clear = (middle > 0) & (self.quantiles[:, 0, 5] - self.low[:, 0] > middle)
+        return np.asarray(is_clear & is_jump.any(axis=1))
+
     def with_mean(self, mean: Floats) -> Self:
         """Move to another mean within the bounds: scale about a bound, or shift if there is none.
 
@@ -69,6 +80,10 @@ class Marginals(NamedTuple):
         rises = mean > self.mean
         ahead, behind = np.where(rises, self.high, self.low), np.where(rises, self.low, self.high)
         anchor = np.where(np.isfinite(ahead), ahead, behind)
+        floor = np.where(np.isfinite(self.low), self.low, self.mean)
+        reach = (self.quantiles[..., -1] - floor) * ratio(mean - floor, self.mean - floor)
+        # A ceiling that no quantile would reach is as good as none.
+        anchor = np.where((self.mean > floor) & (floor + reach < self.high), floor, anchor)
         scales = np.isfinite(anchor) & (anchor != self.mean)
         anchor = np.where(scales, anchor, 0.0)
         shift = mean - self.mean
@@ -82,10 +97,12 @@ class Marginals(NamedTuple):
         """Quantiles, and how the curve bends between them, such that draws have the right mean.
 
         A bend from -1 to 1 adds ``bend * u * (1 - u)`` to the progress ``u`` between two knots, so
-        it leaves the quantiles as they are. They move only by what it cannot make up.
+        it leaves the quantiles as they are. They move only by what it cannot make up, and never for
+        two readings, where the mean is that of the likelier one.
         """
         rises = np.diff(self.quantiles)
         straight, reach = self.quantiles[..., 0] + rises @ _RAMP_MEANS, rises @ _BEND_MEANS
         bends = np.clip(ratio(self.mean - straight, reach), -1, 1)
         bent = np.where(np.abs(self.mean - straight) <= reach, self.mean, straight + bends * reach)
+        bent = np.where(self.has_two_readings[:, None], self.mean, bent)
         return self._replace(mean=bent).with_mean(self.mean).quantiles, bends

@@ -46,7 +46,9 @@ class Means(NamedTuple):
 
     def gaps(self, level: Level, direct: Floats) -> Floats:
         """The groups' own forecasts less their series' sums; 0 where they cannot be compared."""
-        plain = self.values - self.effects
+        # The sum's forecast knows nothing of a ceiling or a floor above zero that holds a series.
+        is_held = (self.values >= self.high) | ((self.values <= self.low) & (self.low != 0))
+        plain = np.where(is_held, np.nan, self.values - self.effects)
         is_known = ~np.isnan(plain)
         sizes = level.sums(self.sizes)[:, None]
         shares = ratio(level.sums(self.sizes[:, None] * is_known), sizes).round(12)

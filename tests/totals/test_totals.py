@@ -257,3 +257,26 @@ def test_widening_beyond_the_errors_of_a_walk_counts_as_a_level(power):
     shares = Dependence.fit(past, pd.Index([0]), np.arange(1), [], (), True).sample_shares[0]
     unused = 1 - np.mean(steps / steps ** (2 * power))
     assert shares[[WALK, LEVEL]] == pytest.approx([1 - unused, unused], abs=0.12)
+
+
+def test_a_series_held_at_a_ceiling_passes_nothing_to_the_others():
+    noise = np.random.default_rng(0).normal(0, 5, (100, 2))
+    table = pd.DataFrame(
+        noise + np.array([50, 500]), pd.date_range("2024", periods=100), ["a", "b"]
+    )
+    with pytest.warns(skly.DataNotice, match="held at a floor or a ceiling"):
+        totals = fitted(table, 10, bounds=(0, 400)).predict_total()
+    assert_allclose(totals["forecast"], [10 * table["a"].mean(), 4000], rtol=0.005)
+
+
+@QUIET
+@pytest.mark.parametrize("last", [150.0, 5e3, 5e6])
+def test_paths_and_totals_cover_both_readings_of_a_last_value(last):
+    y = np.append(np.random.default_rng(0).normal(500, 10, 200), last)
+    forecaster = fitted(y, 10, outliers=True)
+    bands = forecaster.predict(level=80)
+    paths = forecaster.simulate(2000)["value"].groupby(level=0)
+    assert_allclose(paths.median(), bands["forecast"], rtol=0.01)
+    total = forecaster.predict_total(level=95).iloc[0]
+    ends = np.sort([10 * last, 5000])
+    assert_allclose(total[["lo_95", "hi_95"]], ends, atol=350, rtol=0.01)
