@@ -55,7 +55,7 @@ def run_forecast(
         _notify_of_blank_ends(model, y, forecast)
         forecast = ahead.predict_total(**totals, level=level) if totals else forecast
         result = export.with_own_names(forecast)
-        facts = export.describe(model.calendar_, model.covariates_)
+        facts = export.describe(model)
         if save:
             model.save(save)
         if report:
@@ -77,7 +77,7 @@ def run_compare(file: IO[bytes], horizon: int, output: Path | None, **options: A
     with progress() as begin:
         begin("Reading")
         export, parameters = _read(file, options)
-        y, X = export.split(horizon, also=[options["holidays"]])
+        y, X = export.split(horizon, also=[parameters.get("holidays", "")])
         scores = skly.compare(y, horizon, X, **parameters)
     _describe_without_training(export, parameters, y, X)
     origins, season, verdict = map(scores.attrs.get, ("origins", "season", "verdict"))
@@ -113,6 +113,8 @@ def _read(file: IO[bytes], options: dict[str, Any], **more: Any) -> tuple[Export
     export = Export.read(file, covariates=given.get("past_covariates"), **reading, **more)
     if export.covariates:
         given["past_covariates"] = export.covariates
+    if "holidays" in given:
+        given["holidays"] = export.spelling_of(given["holidays"])
     return export, {**given, **export.columns, "n_jobs": -1}
 
 
@@ -139,7 +141,7 @@ def _describe_without_training(
 ) -> None:
     with warnings.catch_warnings(action="ignore", category=skly.DataNotice):
         naive = skly.Forecaster(model=Naive(), **parameters).fit(y, X)
-    _describe(export.describe(naive.calendar_, naive.covariates_))
+    _describe(export.describe(naive))
 
 
 def _notify_of_blank_ends(model: skly.Forecaster, y: pd.DataFrame, forecast: pd.DataFrame) -> None:

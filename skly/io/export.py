@@ -170,6 +170,13 @@ class Export:
         """The columns that the option `covariates` named, as the file spells them."""
         return [column.name for column in self._table.covariates]
 
+    def spelling_of(self, name: str) -> str:
+        """The file's spelling of a column of labels, in any letter case; else the name."""
+        labels = (column.name for column in self._table.others if not holds_numbers(column))
+        names = [*self._table.ids, *labels]
+        alike = [own for own in names if own.casefold() == name.casefold()]
+        return alike[0] if alike and name not in alike else name
+
     def to_frame(self) -> pd.DataFrame:
         """All rows, past and future, as one long table with the covariates."""
         covariates = self._read([*self._table.covariates, *find_future(self._table, 1)[1]])
@@ -217,8 +224,9 @@ class Export:
             raise ValueError(f"The result has a column {quoted(name)} of its own. Rename yours.")
         return result
 
-    def describe(self, calendar: object, covariates: Sequence[str] = ()) -> dict[str, str]:
-        """Say what was taken as what, given the forecaster's `calendar_` and `covariates_`."""
+    def describe(self, forecaster: Any) -> dict[str, str]:
+        """Say what a fitted forecaster took as what."""
+        used = (*forecaster.covariates_, forecaster.holidays)
         table, missing = self._table, int(self._table.targets.isna().to_numpy().sum())
         time = quoted(table.times.name)
         if not table.has_times:
@@ -229,9 +237,9 @@ class Export:
             "Time": time,
             "Target": (listed(table.targets) or "the number of rows") + blanks,
             "Id": listed(table.ids) or "none",
-            "Calendar": str(calendar),
-            "Covariates": listed(covariates),
-            "Not used": listed(each.name for each in table.others if each.name not in covariates),
+            "Calendar": str(forecaster.calendar_),
+            "Covariates": listed(forecaster.covariates_),
+            "Not used": listed(each.name for each in table.others if each.name not in used),
         }
         return {name: text for name, text in lines.items() if text}
 

@@ -250,7 +250,7 @@ def test_a_saved_model_takes_new_order_lines_and_writes_a_report(tmp_path):
 
 
 def test_options_reach_the_forecaster():
-    options = "--holidays country --past-covariates VISITORS --bounds -5 none --keep-outliers"
+    options = "--holidays Country --past-covariates VISITORS --bounds -5 none --keep-outliers"
     data = csv(sales(visitors=SALES[::-1], country="DE"))
     said = result_of("forecast", "-", "--horizon", 2, *options.split(), "--save", "m", stdin=data)[
         1
@@ -259,6 +259,7 @@ def test_options_reach_the_forecaster():
     assert (saved.holidays, list(saved.past_covariates)) == ("country", ["visitors"])
     assert (tuple(saved.bounds), saved.outliers) == ((-5, None), False)
     assert "Forecast: the median" in said
+    assert "Not used" not in said
 
 
 def test_a_star_is_not_expanded_on_windows(monkeypatch):
