@@ -71,7 +71,8 @@ def describe(
 ) -> Description:
     """Describe each history at its own row of steps, with room for more features after them."""
     features = np.zeros((*steps.shape, N_FEATURES + n_more), np.float32)
-    out = Description(features, *np.empty((2, *steps.shape)), np.zeros(len(panel), np.bool_))
+    base, scale = np.empty((2, *steps.shape))
+    out = Description(features, base, scale, np.zeros(len(panel), np.bool_))
     both = np.array((*periods, 0, 0)[:2], dtype=np.float64)
     places = np.array([panel.starts, panel.ends, logged], dtype=np.int64)
     steps = np.array(steps, np.int64, order="C")

@@ -13,12 +13,14 @@ from skly.models.histories import fit_lines, known_mean, ratio, tails
 _REACH = 200
 _LAGS = (1, 2, 3, 4)
 _WHITE = 15.0  # about the 99th percentile of the Box-Pierce statistic at these lags
+_OUTLYING = 4.5  # standard deviations. Such a value would spoil the means
 
 
 def shifts_to_processes(panel: Panel, medians: Floats) -> Floats:
     """How far to move each history's forecast at each step."""
     steps, period = np.arange(medians.shape[1]), min(panel.seasons, default=1)
-    period = period if 3 * period <= _REACH else 1
+    if 3 * period > _REACH:
+        return np.zeros_like(medians)
     rows = tails(panel, _REACH // period * period)
     last = rows[:, -1:]
     size = known_mean(np.abs(rows - last))[:, None]
@@ -57,6 +59,7 @@ def _likelier_process(rows: Floats, period: int) -> Floats:
     lags = {*_LAGS, period}
     box_pierce = sum(known_mean(residuals[:, lag:] * residuals[:, :-lag]) ** 2 for lag in lags)
     white = count * box_pierce < _WHITE * noise**2
+    white &= ~(residuals**2 > _OUTLYING**2 * noise[:, None]).any(axis=1)
 
     slope = np.where(walks, drift, slope)
     trend_score = np.abs(slope) * np.sqrt(ratio(np.where(walks, count, count**3 / 12), noise))
