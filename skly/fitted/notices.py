@@ -81,7 +81,7 @@ def find_held(timeline: Timeline, origins: Ints, points: Floats, model: FittedMo
     is_low = points.min(axis=1) <= lows
     at_zero = np.flatnonzero(is_low & (lows == 0))
     is_low[at_zero] = (tails(panel.take(at_zero), 100) == 0).sum(axis=1) < 2
-    return series[is_low | (points.max(axis=1) >= highs)]
+    return np.asarray(series[is_low | (points.max(axis=1) >= highs)])
 
 
 def notify_of_held(rows: Rows, series: Ints) -> None:
