@@ -87,6 +87,9 @@ def test_a_slip_does_not_move_the_effect():
     slipped = truth.mask(truth.index.isin(DAYS[FLAGS["a"] > 0][[40, 150]]), 5000)
     forecaster = fitted(slipped, FLAGS)
     assert_allclose(forecaster.explain()["a"], 10 * FLAGS["a"][-28:], atol=0.5)
+    noisy = slipped + np.random.default_rng(2).normal(0, 1, len(truth))
+    forecast = Forecaster(28, random_state=0).fit(noisy[:-28], FLAGS).predict()["forecast"]
+    assert_allclose(forecast, truth[-28:], atol=1)
 
 
 def test_no_bend_is_offered_where_only_ties_lie_beyond_the_knot(panel_of):

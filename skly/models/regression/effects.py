@@ -102,6 +102,7 @@ class Effects:
         elif (is_sparse := has_many_zeros(values)).any():
             # A sum would move the zeros, so the effect becomes a share of what is usual.
             stretch[is_sparse], shift[is_sparse] = _as_factors(design, effect)[is_sparse], 0.0
+        stretch, shift = _without_last_digits(stretch), _without_last_digits(shift)
         if design.closed is not None:
             stretch[design.closed] = shift[design.closed] = 0.0
         past = stretch[:, : design.length]
@@ -156,6 +157,7 @@ class Effects:
         """Quantiles, the median among them, that also allow for what is unsure in the effects."""
         median = quantiles[..., np.searchsorted(probabilities, 0.5), None]
         spreads = self._uncertainty(design, coefs) * design.scale.slopes(median[..., 0])
+        spreads = _without_last_digits(spreads)
         if design.closed is not None:
             spreads[design.closed[:, design.length :]] = 0.0
         distances = np.hypot(quantiles - median, spreads[..., None] * ndtri(probabilities))
@@ -233,6 +235,12 @@ class Effects:
             for buffer, rows in zip(whole, self.split(design)[0], strict=True):
                 buffer[ranges(part.starts, part.lengths)] = rows[is_inside]
         return whole
+
+
+def _without_last_digits(values: Floats) -> Floats:
+    """They depend on how far a row is padded, and so on the other histories of its batch."""
+    fractions, exponents = np.frexp(values)
+    return np.asarray(np.ldexp(fractions.astype(np.float32).astype(np.float64), exponents))
 
 
 def as_panel(design: Design, rows: Floats) -> Panel:
