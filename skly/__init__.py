@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from skly.scorers import theil_scorer as theil_scorer
     from skly.windows import LagWindow as LagWindow
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `skly --help` imports nothing heavy.
 _HOMES = {

@@ -1,6 +1,7 @@
 """When training stops, how it goes on, and what it does with trouble."""
 
 import _thread
+import signal
 import threading
 import time
 
@@ -157,6 +158,7 @@ def test_a_fit_that_cannot_recover_names_the_rate_and_changes_nothing(curved):
     [BackpropMLPRegressor(max_iter=10**9, **ENDLESS), DBNBackpropRegressor(rbm_max_iter=10**9)],
 )
 def test_ctrl_c_stops_a_fit(model, curved):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     DBNBackpropRegressor(max_iter=1).fit(*curved)  # the signal must not land in the compiler
     start = time.process_time()
     threading.Timer(0.1, _thread.interrupt_main).start()
