@@ -131,7 +131,7 @@ def test_a_lazy_table_may_be_its_own_x_with_the_future_in_blank_rows(quick, make
     first = whole.assign(y=whole["y"].where(days <= 50))[days <= 55]
     second = whole.assign(y=whole["y"].where(days <= 65))[days > 50]
     lazy_first, lazy_second = (dd.from_pandas(each, npartitions=2) for each in (first, second))
-    with dask.config.set(scheduler="sync"):
+    with dask.config.set({"scheduler": "sync", "dataframe.shuffle.method": "tasks"}):
         local, lazy = quick().fit(first, first), quick().fit(lazy_first, lazy_first)
         assert_same(lazy.predict(), local.predict())
         expected = local.update(second, second).predict()

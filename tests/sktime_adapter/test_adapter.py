@@ -214,7 +214,15 @@ def test_a_randomised_search_reaches_the_regressor():
         backend=None,
         error_score="raise",
     ).fit(PAST)
-    assert search.best_params_["regressor__alpha"] == 0.1
+    errors = {}
+    for alpha in (0.1, 1e9):
+        own = skly.Forecaster(12, regressor=Ridge(alpha), n_lags=12, season=12, random_state=0)
+        folds = own.backtest(PAST, n_origins=2)
+        errors[alpha] = (folds["forecast"] / folds["actual"] - 1).abs().mean()
+    tried = [params["regressor__alpha"] for params in search.cv_results_["params"]]
+    scores = search.cv_results_["mean_test_MeanAbsolutePercentageError"]
+    assert dict(zip(tried, scores, strict=True)) == pytest.approx(errors)
+    assert errors[0.1] != pytest.approx(errors[1e9], rel=0.01)
     assert mape(search.predict(YEAR)) < 0.1
 
 

@@ -173,12 +173,23 @@ def _swings(z: Floats, period: int, out: Floats) -> None:
     n, total, count, stop = len(z), 0.0, 0, 0
     for t in range(n):
         while stop < min(max(t + period - period // 2, period), n):
-            if not math.isnan(z[stop]):
-                total, count = total + z[stop], count + 1
-            if stop >= period and not math.isnan(z[stop - period]):
-                total, count = total - z[stop - period], count - 1
+            entering = _or_same_phase(z, stop, period)
+            leaving = _or_same_phase(z, stop - period, period) if stop >= period else math.nan
+            if not math.isnan(entering):
+                total, count = total + entering, count + 1
+            if not math.isnan(leaving):
+                total, count = total - leaving, count - 1
             stop += 1
         out[t] = z[t] - total / count
+
+
+@jitable
+def _or_same_phase(z: Floats, t: int, period: int) -> float:
+    """A value, or a near one of its phase. A mean without that phase would pass for a swing."""
+    for cycles in (0, -1, 1, -2, 2):
+        if 0 <= t + cycles * period < len(z) and not math.isnan(z[t + cycles * period]):
+            return float(z[t + cycles * period])
+    return math.nan
 
 
 @jitable
