@@ -25,10 +25,11 @@ FEWEST_TO_FINE_TUNE = 500
 """Known values in the panel."""
 MOST_FOR_BOTH_NETWORKS = 3000
 """Series. In a larger panel the fine-tuned network serves alone, which halves a forecast's cost."""
-LONG_SERIES, FEWEST_FOR_LAG_NETWORKS = 150, 2000
-"""The lag networks join if series have that many steps, or the panel that many values."""
-SHORTEST_FOR_ONE_LAG_NETWORK = 500
-"""Steps. On longer series without covariates a second lag network is dear, and adds nothing."""
+LONG_SERIES, FEWEST_FOR_LAG_NETWORKS = 500, 2000
+"""The lag networks join if series have that many steps, or the panel that many values.
+
+On long series without covariates a second one is dear and adds nothing, so one serves.
+"""
 FINE_TUNED_ODDS, LAG_ODDS = 1.5, 0.3
 """Prior odds: of fine-tuning against the shipped network, and of the lag networks against both."""
 FEWEST_FOR_COVARIATE_NETWORK = 3000
@@ -142,7 +143,7 @@ class DefaultEnsemble(Wrapper):
             odds = DECISIVE_ODDS if has_cycle else 1.0
         if odds and length >= SHORTEST_TO_TRAIN:
             networks = self._lag_networks(panel, horizon)
-            if length >= SHORTEST_FOR_ONE_LAG_NETWORK and odds < 1 and not panel.columns:
+            if length >= LONG_SERIES and odds < 1 and not panel.columns:
                 networks = networks[:1]
             prior = odds * sum(prior for _, prior in members) / len(networks)
             members += [(network, prior) for network in networks]
