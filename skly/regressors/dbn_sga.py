@@ -214,7 +214,10 @@ class DBNSGARegressor(BeliefNetworkRegressor):
         if not self._reward_unit:
             sensitivity = reward.sensitivity(forecasts(searched), step)
             self._reward_unit = sensitivity or 1.0
-            if not sensitivity and len(searched) > 1:
+            # A tolerance that is met, though narrower than the targets, is in a sensible unit.
+            is_narrow = self.tolerance is not None and 2 * self.tolerance < np.ptp(reward.y)
+            is_telling = is_narrow and loss(searched) < 1
+            if not sensitivity and len(searched) > 1 and not is_telling:
                 job.complaints.append(_LEVEL_REWARD)
         stopping = job.stopping._replace(unit=self._reward_unit * math.sqrt(self.n_outputs_))
         stopping = stopping.with_gain_times(_GAIN_OVER_BASE)

@@ -213,3 +213,9 @@ def test_a_windows_largest_error_is_taken_in_the_targets_unit():
     model = LyapunovMLPRegressor(nu=1e-6, learning_rate_init=1e-30).partial_fit(X[:200], Y)
     radius = model.radius_curve_[0] * model.units_.targets.unit[0]
     assert radius == pytest.approx(metrics.largest_error(Y, model.predict(X[:200])), rel=1e-3)
+
+
+def test_a_narrow_tolerance_that_is_always_met_is_no_cause_to_warn():
+    X = np.random.default_rng(0).normal(size=(60, 2))
+    model = DBNSGARegressor(tolerance=0.5, random_state=0).fit(X, 10 * X[:, 0])
+    assert np.abs(model.predict(X) - 10 * X[:, 0]).max() < 0.5
