@@ -80,7 +80,7 @@ def _scan_history(
     logged = unit > 0
     if known < (_FEWEST_POSITIVE if logged else _FEWEST_VALUES):
         return count
-    seasonal = _adjust(z, seasons, plain, adjusted)
+    seasonal = _adjust(z, known, seasons, plain, adjusted)
     drift = _one_step_errors(adjusted, errors)
     rise, fall = _thresholds(errors, known, logged)
     order = 0.0 if logged else _lumpiness(y)
@@ -148,11 +148,13 @@ def _in_units(value: float, error: float, unit: float) -> float:
 
 
 @jitable
-def _adjust(z: Floats, seasons: Ints, swings: Floats, out: Floats) -> bool:
+def _adjust(z: Floats, known: int, seasons: Ints, swings: Floats, out: Floats) -> bool:
     """Take out the median swing of the five nearest cycles, if that calms the history."""
     n, period = len(z), 1
     for season in seasons:
-        if season % period == 0 and n >= (2 if period == 1 else 3) * season:
+        # A phase with a value or two would explain those away, and make the others look wild.
+        is_sparse = 2 * known < n and known < 3 * season
+        if season % period == 0 and n >= (2 if period == 1 else 3) * season and not is_sparse:
             period = season
     if period > 1:
         _swings(z, period, swings)
