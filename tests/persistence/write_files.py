@@ -92,7 +92,7 @@ def times_recipes():
         "utc": Recipe(dated("15min", tz="UTC")),
         "offset": Recipe(dated("h", tz="+05:30")),
         "changing_offsets": Recipe(text),
-        "last_fridays": Recipe(dated("LWOM-FRI", 40)),
+        "last_fridays": Recipe(dated(pd.offsets.LastWeekOfMonth(weekday=4), 40)),
         "mid_months": Recipe(series(dated("MS", 40).index + pd.Timedelta(days=14))),
         "half_months": Recipe(dated("SMS")),
         "listed_holidays": Recipe(dated(weekdays)),
