@@ -44,7 +44,8 @@ def _times_to_pandas(column: Any) -> Any:
 
 def _ids_to_pandas(column: Any) -> Any:
     if column.dtype == nw.Categorical and column.implementation.is_pyarrow():
-        return column.to_native().to_pandas()  # its labels may be of any type
+        cells = column.to_native()  # its labels may be of any type
+        return cells.cast(cells.type.value_type).to_pandas().astype("category")
     if column.dtype in (nw.Boolean, nw.Decimal, nw.Date, nw.Int128):
         return pd.Series(column.to_list(), dtype=object)
     return _column_to_pandas(column)
