@@ -1,7 +1,6 @@
 """Bounded views of a panel's histories."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,11 +42,6 @@ def packed(panel: Panel, length: int, room: int = 0) -> Panel:
     return replace(
         panel, values=values, starts=starts, ends=ends, covariates=covariates, dates=dates
     )
-
-
-def per_value(panel: Panel, figures: NDArray[Any]) -> NDArray[Any]:
-    """Repeat each history's figure along its stretch of a packed panel."""
-    return np.repeat(figures, np.diff(panel.starts, append=len(panel.values)), axis=0)
 
 
 def with_moderate_sizes(panel: Panel, horizon: int) -> tuple[Panel, Floats]:

@@ -28,6 +28,11 @@ def interpolate(z: Floats, values: Floats) -> None:
 
 
 @jitable
+def median_of_three(a: float, b: float, c: float) -> float:
+    return max(min(a, b), min(max(a, b), c))
+
+
+@jitable
 def tame(z: Floats, out: Floats) -> float:
     """A Hampel filter that winsorises. Returns the largest cut, in units of its limit."""
     n, limit = len(z), math.inf
@@ -43,10 +48,9 @@ def tame(z: Floats, out: Floats) -> float:
     largest = 0.0
     for t in range(n):
         middle = min(max(t, 1), n - 2)
-        a, b, c = z[middle - 1], z[middle], z[middle + 1]
         # At the end of a curve that steepens, the change before is the better yardstick.
         room = max(limit, 2 * abs(z[n - 3] - z[n - 4])) if t == n - 1 else limit
-        median = max(min(a, b), min(max(a, b), c))
+        median = median_of_three(z[middle - 1], z[middle], z[middle + 1])
         out[t] = min(max(z[t], median - room), median + room)
         largest = max(largest, abs(out[t] - z[t]))
     return largest / limit

@@ -17,7 +17,7 @@ from skly._engine.network import read_only
 from skly.data.arrays import Floats, Ints, Mask
 from skly.data.panel import Panel
 from skly.models.pretrained import seasonal, summary
-from skly.models.pretrained.cleaning import fill_from_before, interpolate, tame
+from skly.models.pretrained.cleaning import fill_from_before, interpolate, median_of_three, tame
 from skly.models.pretrained.slots import (
     AT,
     CYCLES,
@@ -228,7 +228,7 @@ def _describe_steps(
         if _shows(periods[which], n):
             table, offset = tables[which], 0.0 if logged else origin
             seasonal.summarise_season(filled, sums, periods[which], table, row, which)
-            ratios[which, 0], ratios[which, 1] = seasonal.yearly_ratios(
+            ratios[which, 0], ratios[which, 1] = seasonal.growth_ratios(
                 filled, table, periods[which], offset
             )
             ratios[which, 0] = 1.0 if logged else ratios[which, 0]
@@ -294,7 +294,7 @@ def _level(z: Floats, errors: Floats, slope: float, room: float) -> float:
     n = len(z)
     rate = min(max(errors[DRIFT, 3] / (errors[DRIFT, 0] + 1e-300) - 0.85, 0.15), 1.0)
     a, b, c = z[n - 1], z[max(n - 2, 0)] + slope, z[max(n - 3, 0)] + 2 * slope
-    median = max(min(a, b), min(max(a, b), c))
+    median = median_of_three(a, b, c)
     level = summary.smooth(z, rate, slope, math.inf)[0]
     return float(min(max(level, min(median, a) - room), max(median, a) + room))
 

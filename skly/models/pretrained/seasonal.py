@@ -110,7 +110,6 @@ def _add_profile(swings: Floats, period: float, table: Floats) -> float:
             seen += weights[phase] > 0
             if turn and weights[phase] > 0:
                 means[phase] += moves[phase] / weights[phase]
-            moves[phase] = weights[phase]
             if turn < 2:
                 moves[phase] = weights[phase] = 0.0
         limit = 2.3 * spread / max(count - seen, 1)
@@ -247,7 +246,7 @@ def _growth(table: Floats, phases: int, n: int, cycles: float) -> float:
 
 
 @jitable
-def yearly_ratios(y: Floats, table: Floats, period: float, origin: float) -> tuple[float, float]:
+def growth_ratios(y: Floats, table: Floats, period: float, origin: float) -> tuple[float, float]:
     """The last cycle's total over the one before, and the growth of the last quarter's swings."""
     n, phases = len(y), int(period)
     late = early = 0.0
