@@ -18,6 +18,7 @@ from skly.models.pretrained.weights import shipped_network
 
 _RATE_CHANGES = 12
 _MOST_SAMPLES = 160_000
+_VAST_CONTEXT, _MOST_VAST_ORIGINS = 2**14, 800  # as for minutes, where an origin takes milliseconds
 _RATE_PER_ORIGIN, _LEAST_RATE, _MOST_RATE = 2e-8, 1.2e-4, 6e-4
 _FEW_ORIGINS = 500
 _JITTERS, _JITTER_SD = 2048, 0.15
@@ -58,6 +59,8 @@ class FineTuned(Pretrained):
         seed = None if self.random_state is None else [self.random_state, self.n_fits_]
         network, rng = self.network_.copy(), np.random.default_rng(seed)
         wanted = 0.6 * panel.lengths.sum() * np.clip(horizon / 14, 1, 4)
+        if _n_read(panel) > _VAST_CONTEXT:
+            wanted = min(wanted, _MOST_VAST_ORIGINS * _steps_per_origin(panel, horizon))
         # A second fit has only the holdout left to learn.
         n_samples = self.n_samples or int(min(wanted, _MOST_SAMPLES)) // (2 if self.n_fits_ else 1)
         trainer = Trainer(network, rules.pinball(LEVELS), new_memory(network, 0))
@@ -108,10 +111,13 @@ def _jitter() -> NDArray[np.float32]:
     return noise.astype(np.float32)
 
 
+def _n_read(panel: Panel) -> int:
+    return min(context_length(periods_of(panel)), int(panel.lengths.max()))
+
+
 def _steps_per_origin(panel: Panel, horizon: int) -> int:
     """A long history is dear to describe, so it gives more steps."""
-    read = min(context_length(periods_of(panel)), panel.lengths.max())
-    return int(np.clip(read // 60, min(horizon, 4), min(horizon, 64)))
+    return int(np.clip(_n_read(panel) // 60, min(horizon, 4), min(horizon, 64)))
 
 
 def _widened(network: Network, n_more: int) -> Network:
