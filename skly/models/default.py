@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
 from skly.models.character import count_known, is_steady, oscillates, typical_length
@@ -11,7 +9,6 @@ from skly.models.composite import Wrapper
 from skly.models.contract import Distribution, seeded
 from skly.models.covariate_network import CovariateNetwork
 from skly.models.ensemble import BestOf, Ensemble
-from skly.models.histories import ratio
 from skly.models.holdout import Holdout
 from skly.models.lags import LagNetwork, Reduction
 from skly.models.lags.model import SHORTEST_TO_TRAIN, block_for, lags_for
@@ -40,8 +37,6 @@ SHORTEST_TO_LEARN_COVARIATES = 5000
 """Steps. From here on, and for static covariates, lag networks count as much as the rest."""
 SHORTEST_FOR_RECURSION = 200
 """Steps. Feeding forecasts back pays where a long history shows exact dynamics, not seasons."""
-NOISY_BANDS = (0.8, 1.6)
-"""Widths of the 95% band, in means, over which smoothed rates take over the mean."""
 DECISIVE_ODDS = 10.0
 """Prior odds for members that can follow something that the pretrained network cannot."""
 
@@ -81,7 +76,7 @@ class DefaultEnsemble(Wrapper):
     model_ : Ensemble or BestOf
         What was fitted.
     rate_share_ : float
-        How far the means of noisy series are taken from exponential smoothing, from 0 to 1.
+        How far the means of noisy series are taken from averages of the history, from 0 to 1.
     """
 
     def __init__(
@@ -108,10 +103,7 @@ class DefaultEnsemble(Wrapper):
         asked, own, grid = with_grid(probabilities)
         quantiles, mean = super().predict_distribution(panel, horizon, asked, with_mean)
         if mean is not None:
-            lowest, _, lower, *_, highest = np.moveaxis(quantiles[..., grid], -1, 0)
-            noise = np.interp(ratio(highest - lowest, np.abs(mean)), NOISY_BANDS, (0, 1))
-            moved = mean + noise * (with_rates(mean, panel, self.rate_share_) - mean)
-            mean = np.clip(moved, np.minimum(lower, mean), np.maximum(highest, mean))
+            mean = with_rates(mean, quantiles[..., grid], panel, self.rate_share_)
         return Distribution(quantiles[..., own], mean)
 
     def _choose(self, panel: Panel, horizon: int) -> Any:
