@@ -19,9 +19,12 @@ from skly.persistence.archive import check_sizes
 # skops distrusts trees only for their unchecked indices, and `check_trees` checks those.
 _TREE = "sklearn.tree._tree.Tree"
 _BOOSTED_TREE = "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor"
+# skops knows these only under the module that the installed NumPy gives them, which has changed.
+_UFUNCS = " ".join(one.__name__ for one in vars(np).values() if isinstance(one, np.ufunc))
 # Beyond what skops trusts: plain records and pure functions, by module.
 _HARMLESS_BY_MODULE = {
-    "numpy": "dtype mean median",
+    "numpy": f"dtype mean median {_UFUNCS}",
+    "numpy._core._multiarray_umath": _UFUNCS,
     "scipy._lib.array_api_compat.numpy._aliases": "asarray",
     "scipy.interpolate._bsplines": "BSpline",
     "sklearn._loss.loss": "HalfTweedieLoss HalfTweedieLossIdentity",
@@ -35,6 +38,7 @@ _HARMLESS_BY_MODULE = {
     "sklearn.model_selection._split": "KFold TimeSeriesSplit",
     "sklearn.neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
     "sklearn.utils._bunch": "Bunch",
+    "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
 }
 HARMLESS = {f"{home}.{one}" for home, names in _HARMLESS_BY_MODULE.items() for one in names.split()}
 

@@ -240,7 +240,7 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
     "time": dt.time.fromisoformat,
     "duration": pd.Timedelta,
     "period": lambda parts: pd.Period(ordinal=parts[0], freq=parts[1]),
-    "business_days": lambda parts: np.busdaycalendar(*parts),
+    "business_days": lambda parts: np.busdaycalendar(list(map(int, parts[0])), parts[1]),
     "frequency": lambda parts: _frequency(*parts),
     "zone": lambda name: pd.DatetimeTZDtype(tz=ZoneInfo(name).key).tz,  # as this pandas has it
     "offset": lambda seconds: dt.timezone(dt.timedelta(seconds=seconds)),

@@ -1,11 +1,13 @@
 """What this code saves, it loads exactly."""
 
+import io
 import json
 import pickle
 import re
 import subprocess
 import sys
 import warnings
+import zipfile
 from collections import OrderedDict
 from copy import copy
 
@@ -28,6 +30,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import skly
 from skly.models import Ensemble, Naive, Pretrained
+from skly.persistence.foreign import Trust
 from skly.persistence.values import Reader, Writer
 
 pytestmark = pytest.mark.filterwarnings("ignore::skly.DataNotice")
@@ -186,6 +189,15 @@ def test_composite_regressors_are_saved(path, regressor):
     forecaster = skly.Forecaster(regressor=regressor).fit(SALES)
     assert repr(reloaded(forecaster, path)) == repr(forecaster)
     assert b"skly." not in path.read_bytes()
+
+
+@pytest.mark.parametrize("home", ["numpy", "numpy._core._multiarray_umath"])
+def test_a_ufunc_loads_under_the_name_that_any_numpy_gave_it(home):
+    with zipfile.ZipFile(io.BytesIO(Trust(()).dump(np.arcsinh))) as archive:
+        schema = json.loads(archive.read("schema.json")) | {"__module__": home}
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        archive.writestr("schema.json", json.dumps(schema))
+    assert Trust(()).load(content.getvalue()) is np.arcsinh
 
 
 @pytest.mark.parametrize(
