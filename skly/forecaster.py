@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from skly._progress import stage
 from skly.data.calendars import Absent
 from skly.data.history import History
 from skly.data.options import DataOptions
@@ -84,7 +85,7 @@ class Forecaster(BaseEstimator):
     random_state : int, RandomState or None, default=None
         An integer makes the result repeatable.
     verbose : bool, default=False
-        Report the progress of training.
+        Print the stages of training. A terminal shows a long call's progress in any case.
 
     Attributes
     ----------
@@ -179,7 +180,8 @@ class Forecaster(BaseEstimator):
         if is_dask(y):
             from skly.fitted.distributed import DaskHistory
 
-            lazy = DaskHistory.read(y, X, options, settings.horizon)
+            with stage("Sampling the series"):
+                lazy = DaskHistory.read(y, X, options, settings.horizon)
             return self._adopt(lazy, sequence.fit(lazy.sample, settings))
         history = History.read(*split_future(y, X, options.columns, settings.horizon), options)
         return self._adopt(history, sequence.fit(history, settings))
@@ -439,7 +441,8 @@ class Forecaster(BaseEstimator):
         """
         from skly.imputation.tables import fill_table
 
-        return fill_table(y, *self._checked_parameters())
+        with stage("Filling"):
+            return fill_table(y, *self._checked_parameters())
 
     def save(self, path: str | os.PathLike[str], trusted: Sequence[Any] = ()) -> None:
         """Write the model and the history to one file, which `skly.load` reads.

@@ -1,8 +1,6 @@
 """What the command says on standard error: notices, progress and refusals."""
 
-import logging
 import re
-import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -107,46 +105,3 @@ class _CompileNotice(event.Listener):
 
     def on_end(self, _: event.Event) -> None:
         pass
-
-
-@contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """On a terminal, show the stage and the time. Yield a function to call as a stage begins."""
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(20), TimeElapsedColumn())
-    console, log = Console(stderr=True), logging.getLogger("skly")
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=None)
-        stages = _Stages(lambda text: bar.update(task, description=text, refresh=True))
-        level = log.level
-        log.addHandler(stages)
-        log.setLevel(logging.INFO)
-        try:
-            yield stages.begin
-        finally:
-            log.removeHandler(stages)
-            log.setLevel(level)
-
-
-class _Stages(logging.Handler):
-    """Show the stages that a fit logs, after the backtest that it belongs to."""
-
-    def __init__(self, show: Callable[[str], None]) -> None:
-        super().__init__()
-        self.show, self.prefix = show, ""
-
-    def begin(self, stage: str) -> None:
-        self.prefix = ""
-        self.show(stage)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.name == "skly.compare":
-            self.prefix = f"{record.getMessage()}: "
-            self.show(record.getMessage())
-        else:
-            self.show(self.prefix + record.getMessage())

@@ -9,9 +9,9 @@ from typing import IO, Any
 import pandas as pd
 
 import skly
-from skly.cli.console import progress, say
+from skly.cli.console import say
 from skly.cli.printing import put_out
-from skly.io import Export, atomic_write
+from skly.io import Export, atomic_write, stage
 from skly.models import Naive
 
 _READING = (
@@ -37,8 +37,7 @@ def run_forecast(
 ) -> None:
     if plot:
         skly.plotting  # noqa: B018 (a missing extra should show before the training)
-    with progress() as begin:
-        begin("Reading")
+    with stage("skly forecast", at_once=True):
         saved = skly.load(load) if load else None
         export, parameters = _read(file, options, like=saved)
         if regressor:
@@ -47,9 +46,7 @@ def run_forecast(
         horizon = horizon or model.horizon
         totals = _totals(total_by, total_over, model.id_col) if total_by or total_over else {}
         y, X = export.split(horizon, saved and saved.covariates_, [model.holidays or ""])
-        begin("Updating" if saved else "Training")
         model.update(y, X) if saved else model.fit(y, X)
-        begin("Forecasting")
         ahead = copy.copy(model).set_params(horizon=horizon)  # a saved model keeps its own
         forecast = ahead.predict(level=level)
         _notify_of_blank_ends(model, y, forecast)
@@ -59,7 +56,6 @@ def run_forecast(
         if save:
             model.save(save)
         if report:
-            begin("Writing the report")
             data = () if saved else (y, X)
             extras = {f"total_{name}": value for name, value in totals.items()}
             skly.write_report(
@@ -74,8 +70,7 @@ def run_forecast(
 
 
 def run_compare(file: IO[bytes], horizon: int, output: Path | None, **options: Any) -> None:
-    with progress() as begin:
-        begin("Reading")
+    with stage("skly compare", at_once=True):
         export, parameters = _read(file, options)
         y, X = export.split(horizon, also=[parameters.get("holidays", "")])
         scores = skly.compare(y, horizon, X, **parameters)
@@ -89,10 +84,8 @@ def run_compare(file: IO[bytes], horizon: int, output: Path | None, **options: A
 
 
 def run_fill(file: IO[bytes], output: Path | None, **options: Any) -> None:
-    with progress() as begin:
-        begin("Reading")
+    with stage("skly fill", at_once=True):
         export, parameters = _read(file, options, exact=True)
-        begin("Filling")
         filled = export.fill_gaps(skly.Forecaster(**parameters))
     _describe_without_training(export, parameters, export.split(covariates=())[0], None)
     if "filled" in filled.attrs:
@@ -110,7 +103,8 @@ def _read(file: IO[bytes], options: dict[str, Any], **more: Any) -> tuple[Export
         reading.setdefault("id_col", [])
         if given["aggregate"] == "count":
             reading.setdefault("target_col", [])
-    export = Export.read(file, covariates=given.get("past_covariates"), **reading, **more)
+    with stage("Reading"):
+        export = Export.read(file, covariates=given.get("past_covariates"), **reading, **more)
     if export.covariates:
         given["past_covariates"] = export.covariates
     if "holidays" in given:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from skly._progress import stage
 from skly.data.arrays import Ints, owner_of, ranges
 from skly.data.history import History, read_tables
 from skly.data.notices import notify, quoted
@@ -38,10 +39,13 @@ class Backtest:
         _notify_of_few_origins(rows, origins, n_origins)
 
         fits = np.searchsorted(fit_times, rows.ticks[origins], side="right") - 1
-        results = [
-            self._forecast(table, given, time, rows, origins[fits == number])
-            for number, time in enumerate(fit_times)
-        ]
+        results = []
+        with stage("Backtest"):
+            for number, time in enumerate(fit_times):
+                with stage(f"fit {number + 1} of {len(fit_times)}"):
+                    results.append(
+                        self._forecast(table, given, time, rows, origins[fits == number])
+                    )
         folds, outliers, held = zip(*results, strict=True)
         notify_of_held(rows, np.unique(np.concatenate(held)))
         notify_of_outliers(rows, *map(np.concatenate, zip(*outliers, strict=True)))

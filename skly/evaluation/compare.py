@@ -1,6 +1,5 @@
 """Backtests of several models beside the naive forecasts, and whether a gain is more than luck."""
 
-import logging
 import time
 import warnings
 from collections.abc import Iterable, Mapping
@@ -12,6 +11,7 @@ from scipy import stats
 from sklearn.base import clone
 
 from skly import metrics, regressors
+from skly._progress import stage
 from skly.data.arrays import owners
 from skly.data.axis import to_ticks
 from skly.data.history import History
@@ -40,7 +40,6 @@ _NETWORKS = {
 }
 _LEVELS = (80, 95)
 _SIGNIFICANCE = 0.05
-_LOG = logging.getLogger("skly.compare")
 
 
 def compare(
@@ -107,15 +106,8 @@ def compare(
     steps = Timeline.lay(steps.completed(), steps.calendar, steps.alignment)
     n_origins = _count_origins(steps, horizon, check_count("max_origins", max_origins, 10**9))
 
-    folds, seconds = {}, {}
-    for number, (name, forecaster) in enumerate((forecasters | simple).items(), 1):
-        _LOG.info(f"Backtesting {name} ({number} of {len(forecasters) + len(simple)})")
-        start = time.perf_counter()
-        with warnings.catch_warnings():
-            if name in simple:
-                warnings.simplefilter("ignore", DataNotice)
-            folds[name] = _flat(forecaster.backtest(y, X, n_origins, refit=False, level=_LEVELS))
-        seconds[name] = round(time.perf_counter() - start, 2)
+    with stage("Comparing"):
+        folds, seconds = _backtests(forecasters | simple, y, X, n_origins)
     truth = _truth(folds, steps, season, horizon)
 
     scores = pd.DataFrame(
@@ -128,6 +120,21 @@ def compare(
     losses = errors.abs().div(truth["scale"], axis=0).groupby(truth["origin"]).mean()
     scores.attrs = {"origins": n_origins, "season": season, **judge(losses)}
     return scores
+
+
+def _backtests(
+    forecasters: dict[str, Forecaster], y: Any, X: Any, n_origins: int
+) -> tuple[dict[str, pd.DataFrame], dict[str, float]]:
+    """Each forecaster's folds, and the seconds that they took."""
+    folds, seconds = {}, {}
+    for number, (name, forecaster) in enumerate(forecasters.items(), 1):
+        start = time.perf_counter()
+        with stage(f"{name} ({number} of {len(forecasters)})"), warnings.catch_warnings():
+            if name in _SIMPLE:
+                warnings.simplefilter("ignore", DataNotice)
+            folds[name] = _flat(forecaster.backtest(y, X, n_origins, refit=False, level=_LEVELS))
+        seconds[name] = round(time.perf_counter() - start, 2)
+    return folds, seconds
 
 
 def _by_name(models: Iterable[Any] | Mapping[str, Any] | None) -> dict[str, Any]:

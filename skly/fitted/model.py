@@ -1,13 +1,13 @@
 """The fitted model: any model, with the layer that every model gets around it."""
 
 import logging
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
 
+from skly._progress import say
 from skly.data.arrays import Floats, Ints
 from skly.data.assembly import forecast_panels, training_panel
 from skly.data.covariates import CovariateStore
@@ -229,7 +229,7 @@ def _recent(panel: Panel) -> Panel:
 def _report(settings: Settings, stage: str) -> None:
     logging.getLogger("skly").info(stage)
     if settings.verbose:
-        print(stage, file=sys.stderr, flush=True)
+        say(stage)
 
 
 def _recent_values(panel: Panel, horizon: int) -> Panel:

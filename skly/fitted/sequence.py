@@ -5,6 +5,7 @@ Down: table, `History`, `Timeline`, `Panel`, model. Up: quantiles, table.
 
 from typing import Any
 
+from skly._progress import stage
 from skly.data.history import History
 from skly.data.tables.writing import forecast_columns, write_table
 from skly.fitted.model import FittedModel
@@ -14,7 +15,8 @@ from skly.models.settings import Settings
 
 
 def train(history: History, settings: Settings) -> FittedModel:
-    return FittedModel.train(history.training_timeline, history.covariates, settings)
+    with stage("Training"):
+        return FittedModel.train(history.training_timeline, history.covariates, settings)
 
 
 def fit(history: History, settings: Settings) -> FittedModel:
@@ -30,7 +32,10 @@ def predict(history: History, model: FittedModel, X: Any, ids: Any, request: Req
     origins = rows.lasts[series]
     request.check_size(len(origins))
     history = history.planned(X, origins, request.horizon)
-    ticks, point, bounds = model.forecast(history.timeline, history.covariates, origins, request)
+    with stage("Forecasting"):
+        ticks, point, bounds = model.forecast(
+            history.timeline, history.covariates, origins, request
+        )
     notify_of_bounds(history.timeline, origins, point, model)
     names = rows.ids if ids is None else rows.ids[series]
     columns = forecast_columns(point, bounds, request.levels)

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from skly._progress import stage
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
 from skly.models.contract import Distribution, Probabilities, predict, predict_grid, refit
@@ -77,10 +78,12 @@ class Wrapper(Composite):
 def fit_with_holdout(model: Any, panel: Panel, horizon: int) -> tuple[Holdout, Floats] | None:
     """Fit any model in place. Returns the holdout, if there is one, and the forecasts of it."""
     holdout = Holdout.cut(panel, horizon)
-    grid = fit_trial(model, panel, horizon, holdout)
+    with stage(f"first pass over {len(panel):,} series"):
+        grid = fit_trial(model, panel, horizon, holdout)
     if holdout is None or grid is None:
         return None
-    refit(model, panel, horizon)
+    with stage("last pass, with the latest values"):
+        refit(model, panel, horizon)
     return holdout, grid
 
 

@@ -9,7 +9,7 @@ import jinja2
 from sklearn.base import clone
 
 import skly
-from skly.io import atomic_write, printable
+from skly.io import atomic_write, printable, stage
 from skly.report.backtest import run_backtest, untested
 from skly.report.contents import Contents
 
@@ -60,7 +60,7 @@ def write_report(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     write_report(f"{folder}/report.html", Forecaster(4), [3.0, 5.0, 4.0, 6.0] * 8)
     """
-    with warnings.catch_warnings(record=True) as caught:
+    with stage("Report"), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", skly.DataNotice)
         if not hasattr(forecaster, "calendar_"):
             forecaster = clone(forecaster).fit(y, X)
@@ -71,7 +71,7 @@ def write_report(
         sections = contents.series() | contents.totals(total_by, total_over) | contents.drivers()
     if notices is None:
         notices = [str(each.message) for each in caught if each.category is skly.DataNotice]
-    with warnings.catch_warnings(action="ignore", category=skly.DataNotice):
+    with stage("Report"), warnings.catch_warnings(action="ignore", category=skly.DataNotice):
         if y is not None:
             backtest = run_backtest(forecaster, y, X, contents.n_series, contents.duration)
         elif forecaster.covariates_:

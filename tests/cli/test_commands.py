@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import skly
 from skly.cli import main, printing
-from skly.cli.console import progress, reporting
+from skly.cli.console import reporting
 from skly.evaluation.compare import judge
 
 DAYS = pd.date_range("2024-01-01", periods=70, name="date")
@@ -272,14 +272,6 @@ def test_a_star_is_not_expanded_on_windows(monkeypatch):
 def test_users_text_in_a_message_is_not_taken_for_an_option():
     data = csv(sales(**{"zone=A": SALES / 3}))
     assert '"zone=A"' in run("forecast", "-", "--horizon", 1, stdin=data).stderr
-
-
-def test_a_terminal_shows_the_stages_of_a_fit(capsys, monkeypatch):
-    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    monkeypatch.setenv("TERM", "xterm")
-    with progress():
-        skly.compare(SALES, 20, models={"[mine]": skly.models.Naive()})
-    assert re.search(r"Backtesting \[mine\] \(1 of 3\): \w+", capsys.readouterr().err)
 
 
 def test_text_stays_text_in_every_output():
