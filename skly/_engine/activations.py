@@ -7,7 +7,13 @@ from skly._engine.lanes import keep_first, lane_count, load, store, where
 from skly._engine.matrices import Matrix
 
 ACTIVATIONS = ("identity", "relu", "tanh", "logistic")
-IDENTITY, RELU, TANH, LOGISTIC = range(len(ACTIVATIONS))
+ALL_ACTIVATIONS = (*ACTIVATIONS, "gated")
+"""The last is a gated linear unit (Dauphin and others, 2017) that also passes on its gate.
+
+A layer's second half is logistic, and multiplies the first. Each half is whole vectors.
+"""
+IDENTITY, RELU, TANH, LOGISTIC, GATED = range(len(ALL_ACTIVATIONS))
+GATED_MULTIPLE = 32
 
 
 @jitable
@@ -34,6 +40,9 @@ def activate(activation: int, units: Matrix) -> None:
     """Replace each z by f(z)."""
     if activation == IDENTITY:
         return
+    if activation == GATED:
+        _gate(units)
+        return
     column = 0
     for at in range(0, units.rows * units.row_step, lane_count(units.data)):
         z = load(units.data, at)
@@ -53,6 +62,9 @@ def apply_slope(activation: int, units: Matrix, deltas: Matrix) -> None:
     """Turn dE/dh into dE/dz, given h = f(z)."""
     if activation == IDENTITY:
         return
+    if activation == GATED:
+        _apply_gates_slope(units, deltas)
+        return
     for at in range(0, units.rows * units.row_step, lane_count(units.data)):
         h, delta = load(units.data, at), load(deltas.data, at)
         if activation == RELU:
@@ -62,3 +74,24 @@ def apply_slope(activation: int, units: Matrix, deltas: Matrix) -> None:
         else:
             delta = delta * h * (1.0 - h)
         store(deltas.data, at, delta)
+
+
+@jitable
+def _gate(units: Matrix) -> None:
+    half = units.columns // 2
+    for i in range(units.rows):
+        for at in range(i * units.row_step, i * units.row_step + half, lane_count(units.data)):
+            gate = logistic(load(units.data, at + half))
+            store(units.data, at, load(units.data, at) * gate)
+            store(units.data, at + half, gate)
+
+
+@jitable
+def _apply_gates_slope(units: Matrix, deltas: Matrix) -> None:
+    half = units.columns // 2
+    for i in range(units.rows):
+        for at in range(i * units.row_step, i * units.row_step + half, lane_count(units.data)):
+            gate, delta = load(units.data, at + half), load(deltas.data, at)
+            both = delta * load(units.data, at) + load(deltas.data, at + half) * gate
+            store(deltas.data, at, delta * gate)
+            store(deltas.data, at + half, both * (1.0 - gate))

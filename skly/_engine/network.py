@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from skly._engine import layout as fields
-from skly._engine.activations import ACTIVATIONS
+from skly._engine.activations import ALL_ACTIVATIONS, GATED_MULTIPLE
 from skly._engine.compiling import compiled
 from skly._engine.lanes import address, advance
 from skly._engine.layout import Layout, Workspace, layers_of, layout_of, units_of
@@ -34,6 +34,10 @@ class Network:
         # Kernels check no bounds, so a network from a damaged file must stop here.
         if min(self.sizes) < 1 or self.parameters.shape != (self.layout.n_parameters,):
             raise ValueError(f"The weights do not fit a network of sizes {self.sizes}.")
+        is_gated = self.activation == "gated"
+        gated = self.sizes[1:-1] * is_gated + self.sizes[-1:] * (self.output_activation == "gated")
+        if any(size % GATED_MULTIPLE for size in gated):
+            raise ValueError(f"Gated layers take multiples of {GATED_MULTIPLE} units, not {gated}.")
 
     @classmethod
     def zeros(
@@ -116,7 +120,7 @@ def _workspace(
 ) -> Workspace:
     layout = layout_of(sizes, dtype)
     units = aligned_zeros(capacity * layout.units_per_row, dtype)
-    codes = ACTIVATIONS.index(hidden), ACTIVATIONS.index(output)
+    codes = ALL_ACTIVATIONS.index(hidden), ALL_ACTIVATIONS.index(output)
     return Workspace(layout.table, *codes, capacity, units)
 
 

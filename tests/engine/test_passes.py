@@ -142,3 +142,28 @@ def test_shapes_that_do_not_fit_never_reach_a_kernel():
         trainer_of(network).train(Samples.of(np.zeros((1, 3)), np.zeros((1, 1))))
     with pytest.raises(ValueError, match="do not fit"):
         Network((300, 2), "relu", "identity", network.parameters).predict(np.zeros((1, 300)))
+
+
+def test_gated_layers_against_numpy_and_finite_differences():
+    rng = np.random.default_rng(0)
+    network = Network.zeros((5, 64, 32, 3), "gated", dtype=np.float64).randomize(rng)
+    X, Y = rng.normal(size=(41, 5)), rng.normal(size=(41, 3))
+
+    def outputs(of):
+        units = X
+        for W, b in zip(of.coefs[:-1], of.intercepts[:-1], strict=True):
+            linear, gates = np.split(units @ W + b, 2, axis=1)
+            units = np.hstack([linear * expit(gates), expit(gates)])
+        return units @ of.coefs[-1] + of.intercepts[-1]
+
+    def energy(shift):
+        moved = network.copy()
+        moved.parameters[:] += shift
+        return ((outputs(moved) - Y) ** 2).sum() / 2 / len(X)
+
+    *_, gradient = trainer_of(network).gradient(Samples.of(X, Y, dtype=np.float64))
+    assert_allclose(network.predict(X), outputs(network), atol=1e-10)
+    for shift in rng.normal(0, 1e-6, (5, len(gradient))):
+        assert gradient @ shift == pytest.approx((energy(shift) - energy(-shift)) / 2, rel=1e-5)
+    with pytest.raises(ValueError, match="multiples of 32"):
+        Network.zeros((5, 48, 3), "gated")
