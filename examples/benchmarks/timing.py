@@ -45,6 +45,27 @@ def in_child(function, *arguments):
         return pool.submit(_with_peak_memory, function, *arguments).result()
 
 
+def in_fork(call):
+    """Call in a copy of this process. Return the result, its CPU seconds and the GB that it added.
+
+    The copy has all imports and kernels loaded, and a peak of its own.
+    """
+    context = multiprocessing.get_context("fork")
+    receiver, sender = context.Pipe(duplex=False)
+
+    def measure():
+        before, start = _peak_memory(), time.process_time()
+        result = call()
+        sender.send((result, time.process_time() - start, _peak_memory() - before))
+
+    child = context.Process(target=measure)
+    child.start()
+    sender.close()
+    measured = receiver.recv()
+    child.join()
+    return measured
+
+
 def duration(seconds):
     """Three digits, in the unit that suits."""
     for unit, size in (("s", 1), ("ms", 1e-3)):
@@ -68,6 +89,9 @@ def versus(times, ours="skly"):
 
 
 def _with_peak_memory(function, *arguments):
-    result = function(*arguments)
+    return function(*arguments), _peak_memory()
+
+
+def _peak_memory():
     unit = 1 if sys.platform == "darwin" else 1024
-    return result, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9

@@ -62,6 +62,7 @@ def test_the_seasonal_naive_gets_its_known_scores(modules, name, smape, mase):
     assert (round(found["smape"], 2), round(found["mase"], 3)) == (smape, mase)
 
 
+@pytest.mark.quick_form
 def test_accuracy_resumes_from_its_results(tmp_path):
     results = tmp_path / "results.csv"
     run("accuracy.py", "--results", results, "--models", "seasonal-naive")
@@ -73,13 +74,27 @@ def test_accuracy_resumes_from_its_results(tmp_path):
     assert pd.read_csv(results)["model"].tolist() == models
 
 
+@pytest.mark.quick_form
 def test_other_series_runs():
     assert run("other_series.py").count("| alone |") == 3
 
 
+@pytest.mark.quick_form
 def test_speed_runs():
     assert run("speed.py").count("This group took") == 5
 
 
+@pytest.mark.quick_form
+def test_the_speed_of_calls_runs():
+    table = run("speed_calls.py")
+    assert all(f"| {name}" in table for name in ("Python", "sktime", "Dask", "command"))
+
+
+@pytest.mark.quick_form
+def test_the_speed_of_totals_runs():
+    assert "| All three |" in run("speed_totals.py")
+
+
+@pytest.mark.quick_form
 def test_the_coverage_of_totals_runs():
     assert "| generated | 8 |" in run("total_coverage.py")
