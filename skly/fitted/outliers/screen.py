@@ -10,16 +10,29 @@ from skly.data.arrays import Floats, Ints, Mask, ranges
 from skly.data.days import day_of, time_of_year
 from skly.data.panel import Panel
 from skly.fitted.outliers import scan
-from skly.fitted.outliers.scan import Departures
 from skly.models.histories import packed
 
 _REACH = 4096
-_YOUNG = 12  # steps, after which a model sees a new level for itself
 _MOST_FACTOR = 3.0
 _HISTORIES_AT_ONCE = 4096
 _LEAST_SHARE = 0.2  # of a panel's series, for an event to be theirs
 _FESTIVE_SEASON = 0.88  # as a share of the year: from mid-November on
 _MOST_FESTIVE = 20  # times the usual value
+_YEAR = np.timedelta64(364, "D")
+
+
+class Departures(NamedTuple):
+    """An entry for each. Places count from the history's start."""
+
+    histories: Ints
+    firsts: Ints
+    stops: Ints
+    outcomes: Ints
+    expected: Floats
+    observed: Floats
+    """Its first value, as it should have been and as it was; for a new level, on average."""
+    is_relative: Mask
+    """Whether the history has hardly a negative value, so that ratios mean something."""
 
 
 class Screened(NamedTuple):
@@ -60,9 +73,11 @@ class Screen:
     def fit(cls, panel: Panel) -> Self:
         if panel.dates is None or len(panel) == 1:
             return cls()
-        found = _scan(panel)
-        found = _only(found, (found.outcomes == scan.PASSED) & _is_unrefuted(panel, found))
-        days, counts = np.unique(day_of(_times(panel, found)), return_counts=True)
+        firsts, lasts = _first_and_last_times(panel)
+        young = panel.take(lasts - firsts < 2 * _YEAR)  # any other has seen each time twice
+        found = _scan(young)
+        found = _only(found, (found.outcomes == scan.PASSED) & _is_unrefuted(young, found))
+        days, counts = np.unique(day_of(_times(young, found)), return_counts=True)
         return cls(days[counts >= max(_LEAST_SHARE * len(panel), 2)])
 
     def inspect(self, panel: Panel, whole: bool = False) -> Screened:
@@ -94,10 +109,9 @@ class Screen:
         dates = panel.dates
         if dates is None:
             return np.zeros(len(found.firsts), np.bool_)
-        times, values = _times(panel, found), panel.values[_places(panel, found)]
-        days = day_of(times)
-        is_modest = found.errors < _MOST_FESTIVE * np.abs(values - found.errors)
-        is_festive = (time_of_year(days) > _FESTIVE_SEASON) & (found.errors > 0) & is_modest
+        days, errors = day_of(_times(panel, found)), found.observed - found.expected
+        is_modest = errors < _MOST_FESTIVE * np.abs(found.expected)
+        is_festive = (time_of_year(days) > _FESTIVE_SEASON) & (errors > 0) & is_modest
         may_repeat = (found.outcomes == scan.PASSED) & _is_unrefuted(panel, found)
         has_reason = may_repeat & (is_festive | np.isin(days, self.shared_days))
         if dates.holidays is not None:
@@ -113,24 +127,19 @@ class Screen:
 def _read_ends(panel: Panel, found: Departures) -> tuple[Floats, Ints, Floats, Floats]:
     """The fields of `Screened` that have an entry for each history."""
     others, factors, shifts = np.zeros(len(panel)), np.ones(len(panel)), np.zeros(len(panel))
-    new_steps, steps = np.zeros(len(panel), np.int64), panel.lengths[found.histories] - found.firsts
-    values = panel.values[_places(panel, found)]
-    for at in np.flatnonzero((found.outcomes != scan.PASSED) & (steps <= _YOUNG)):
-        history, error, expected = (
-            found.histories[at],
-            found.errors[at],
-            values[at] - found.errors[at],
-        )
-        if found.outcomes[at] == scan.DOUBTED:
-            others[history] = error
+    new_steps = np.zeros(len(panel), np.int64)
+    ends = _only(found, found.outcomes != scan.PASSED)
+    for history, first, stop, outcome, expected, observed, is_relative in zip(*ends, strict=True):
+        if outcome == scan.DOUBTED:
+            others[history] = observed - expected
             continue
-        if found.ranges[at] != scan.SIGNED and 0 < values[at] < _MOST_FACTOR * expected:
-            factors[history] = values[at] / expected
-        elif found.ranges[at] == scan.SIGNED or (found.ranges[at] == scan.POSITIVE and error > 0):
-            shifts[history] = error
+        if is_relative and 0 < observed < _MOST_FACTOR * expected:
+            factors[history], shifts[history] = observed / expected, 0.0
+        elif not is_relative or 0 < expected < observed:
+            factors[history], shifts[history] = 1.0, observed - expected
         else:  # a start from nothing, or a stop: the past says nothing of the new level
             continue
-        others[history], new_steps[history] = -error, steps[at]
+        others[history], new_steps[history] = expected - observed, stop - first
     return others, new_steps, factors, shifts
 
 
@@ -140,18 +149,17 @@ def _scan(panel: Panel) -> Departures:
     values, covariates = (
         read_only(np.ascontiguousarray(a)) for a in (panel.values, panel.covariates)
     )
-    batches = []
-    for first in range(0, max(len(panel), 1), _HISTORIES_AT_ONCE):
+    room, n_fields = np.empty((scan.ROOM, panel.lengths.max(initial=0))), len(Departures._fields)
+    batches = [np.empty((0, n_fields))]
+    for first in range(0, len(panel), _HISTORIES_AT_ONCE):
         part = panel.take(slice(first, first + _HISTORIES_AT_ONCE))
-        size = scan.MOST_DEPARTURES * len(part)
-        out = Departures._make(
-            (*np.empty((4, size), np.int64), np.empty(size), np.empty(size, np.int64))
-        )
+        out = np.empty((scan.MOST_DEPARTURES * len(part), n_fields))
         stretches = np.array(part.starts), np.array(part.ends)
-        count = scan.scan(values, covariates, *stretches, seasons, cycles, out)
-        out.histories[:count] += first
-        batches.append([column[:count].copy() for column in out])
-    return Departures._make(map(np.concatenate, zip(*batches, strict=True)))
+        count = scan.scan(values, covariates, *stretches, seasons, cycles, room, out)
+        out[:count, 0] += first
+        batches.append(out[:count].copy())
+    columns = np.concatenate(batches).T
+    return Departures._make((*columns[:4].astype(np.int64), *columns[4:6], columns[6] > 0))
 
 
 def _only(found: Departures, chosen: Mask | slice) -> Departures:
@@ -167,12 +175,14 @@ def _times(panel: Panel, found: Departures) -> np.typing.NDArray[np.datetime64]:
     return panel.dates.clock.take(_places(panel, found) + panel.dates.shifts[found.histories])
 
 
+def _first_and_last_times(panel: Panel) -> np.typing.NDArray[np.datetime64]:
+    assert panel.dates is not None
+    return panel.dates.clock[np.stack([panel.starts, panel.ends - 1]) + panel.dates.shifts]
+
+
 def _is_unrefuted(panel: Panel, found: Departures) -> Mask:
     """Whether a history of most of a year has seen that time of the year only once."""
-    assert panel.dates is not None
-    clock, shifts, year = panel.dates.clock, panel.dates.shifts, np.timedelta64(364, "D")
-    firsts, lasts = (clock[(at + shifts)[found.histories]] for at in (panel.starts, panel.ends - 1))
-    times = _times(panel, found)
+    times, (firsts, lasts) = _times(panel, found), _first_and_last_times(panel.take(found.histories))
     return np.asarray(
-        (times - firsts < year) & (lasts - times < year) & (lasts - firsts > year / 2)
+        (times - firsts < _YEAR) & (lasts - times < _YEAR) & (lasts - firsts > _YEAR / 2)
     )
