@@ -10,23 +10,24 @@ _CALMER = 0.6  # what a season may leave of the usual change, at most
 
 
 @jitable
-def transform(y: Floats, z: Floats) -> tuple[int, float, bool]:
-    """Returns the count of known values, the unit of `z`, and whether it holds log(1 + y / unit).
+def transform(y: Floats, z: Floats) -> tuple[int, int, int, float, bool]:
+    """Write y / unit, or log(1 + y / unit) if `y` has hardly a negative value.
 
     The unit is a quarter of the usual move, so zeros and small counts make no wild logarithms.
+    Returns the counts of known values, moves and zeros after a move, the unit, and which it wrote.
     """
-    known = negatives = moves = 0
+    known = negatives = moves = zeros = 0
     roots, last = 0.0, math.nan
     for t in range(len(y)):
         if not math.isnan(y[t]):
             known, negatives = known + 1, negatives + (y[t] < 0)
             if abs(y[t] - last) > 0:
                 moves, roots = moves + 1, roots + math.sqrt(abs(y[t] - last))
-            last = y[t]
+            zeros, last = zeros + (y[t] == 0 and moves > 0), y[t]
     unit, logged = (roots / moves) * (roots / moves) / 4, negatives < _FEWEST_NEGATIVE
     for t in range(len(y)):
         z[t] = y[t] / unit if not logged else 0.0 if y[t] < 0 else math.log(1 + y[t] / unit)
-    return known, unit, logged
+    return known, moves, zeros, unit, logged
 
 
 @jitable

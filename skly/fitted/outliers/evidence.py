@@ -17,9 +17,10 @@ def is_rare(errors: Floats, first: int, stop: int, known: int, gap: float, logge
 
     A few more may come within a wide gap, or else gross slips would hide each other.
     """
-    for factor, spare in (gap, min(known // 40, 1)), (_WIDE_GAP, min(known // 8, 6)):
+    few, more = min(known // 40, 1) + known // 200, min(known // 8, 4) + known // 400
+    for factor, left in (gap, few), (_WIDE_GAP, more):
         high = abs(_part(errors[first], 1 / factor, logged))
-        low, left = -high, spare + known // 200
+        low = -high
         if logged and errors[first] > 0:  # no fall is a rival of a manifold rise
             low = math.log(max(2 - math.exp(high), 0.0))
         for t in range(len(errors)):
@@ -53,11 +54,11 @@ def is_rare_for_its_length(
 
 @jitable
 def has_precedent(z: Floats, first: int, t: int, error: float, logged: bool) -> bool:
-    """Whether a value from `first` on lay halfway or more from the expected one to that at `t`."""
-    expected, half = z[t] - error, _part(error, 0.5, logged)
+    """Whether a value from `first` on lay most of the way from the expected one to that at `t`."""
+    expected, most = z[t] - error, _part(error, 0.75 if logged and error < 0 else 0.5, logged)
     reached = False
     for at in range(first, t):
-        reached |= (z[at] - expected) / half > 1
+        reached |= (z[at] - expected) / most > 1
     return reached
 
 

@@ -29,14 +29,15 @@ PASSED, DOUBTED, JUMPED, SHIFTED = range(4)
 
 _CONFIRMING = 3  # so many values in a row make a new level
 _YOUNG = 12  # steps, after which a model sees a new level for itself
-_FEWEST_VALUES, _FEWEST_FOR_FINE = 6, 12  # to tell a gross slip, and any other
+_FEWEST_VALUES, _FEWEST_MOVES = 6, 12  # to tell a gross slip, and any other
 _GROSS, _MANIFOLD = 2.0, 4.0  # factors
 _LEAST_ERROR = 4.0  # usual changes; half as many in the last two values
 _LARGEST_ORDER = 100.0  # units, which are quarters of the usual move
 # How far a departure must lie beyond other errors, as a factor. At the end a miss costs most,
 # and a value that is partly filled is likeliest there.
 _GAP, _GAP_AT_END, _GAP_IF_PARTLY_FILLED = 4.0, 2.5, 1.4
-_GAP_OF_EPISODE, _GAP_OF_LEVEL = 2.5, 2.0
+_GAP_OF_EPISODE, _GAP_OF_LEVEL = 3.0, 2.0
+_PARTLY = 0.55  # of the expected value
 
 
 @compiled
@@ -55,8 +56,8 @@ def scan(
     for i in range(len(starts)):
         y, n, most = values[starts[i] : ends[i]], ends[i] - starts[i], count + MOST_DEPARTURES
         z, adjusted, errors, spare = room[0, :n], room[1, :n], room[2, :n], room[3, :n]
-        known, unit, logged = transform(y, z)
-        if known < _FEWEST_VALUES or not unit > 0:
+        known, moves, zeros, unit, logged = transform(y, z)
+        if known < (_FEWEST_VALUES if logged else _FEWEST_MOVES) or not unit > 0:
             continue
         usual, is_seasonal = adjust(z, known, seasons, spare, adjusted)
         one_step_errors(adjusted, errors)
@@ -66,10 +67,12 @@ def scan(
             if not abs(error) > least or t < resume or count == most:
                 continue
             expected = in_units(z[t] - error, unit, logged)
-            ratio = y[t] / expected if logged and expected > 0 else math.inf if logged else 1.0
-            is_order = logged and expected < unit / 10 and y[t] < _LARGEST_ORDER * unit
-            is_fine = known < _FEWEST_FOR_FINE and 1 / _GROSS < ratio < _GROSS
-            if abs(y[t] - expected) < 2 * unit or is_fine or (is_order and not is_seasonal):
+            ratio = y[t] / (max(expected, 0.0) if logged else expected)
+            is_lumpy = logged and (4 * zeros > known or expected < unit / 10)
+            is_order = is_lumpy and y[t] < _LARGEST_ORDER * unit
+            is_fine = moves < _FEWEST_MOVES and 1 / _GROSS < ratio < _GROSS
+            is_slight = abs(y[t] - expected) < (2 if is_seasonal or t >= n - 2 else 12) * unit
+            if is_slight or is_fine or (is_order and not is_seasonal):
                 continue
             stop, length, depth = _follow(adjusted, t, error, usual)
             if not length:
@@ -77,15 +80,16 @@ def scan(
             is_open, is_long = stop == n, length >= _CONFIRMING
             gap, towers = _GAP, False
             if is_open and not is_long:
-                gap = _GAP_IF_PARTLY_FILLED if ratio < 1 / _GROSS else _GAP_AT_END
-                is_gross = not 1 / _GROSS < ratio < _MANIFOLD
+                gap = _GAP_IF_PARTLY_FILLED if logged and ratio < _PARTLY else _GAP_AT_END
+                is_gross = logged and not 1 / _GROSS < ratio < _MANIFOLD
                 towers = is_gross and not evidence.has_precedent(z, 0, t, error, logged)
             is_rare = towers or evidence.is_rare(errors, t, stop, known, gap, logged)
             if is_rare and not is_open and abs(adjusted[stop] - adjusted[t] + error) < abs(depth):
                 errors[stop] = 0.0  # the way back is no departure
             if is_long and not (is_rare and is_open):
                 gap = _GAP_OF_LEVEL if is_open else _GAP_OF_EPISODE
-                is_rare = 4 * (stop - t) <= n and evidence.is_rare_for_its_length(
+                is_over = is_open or stop - t <= 24 * (n - stop)  # a long one needs a longer return
+                is_rare = is_over and 4 * (stop - t) <= n and evidence.is_rare_for_its_length(
                     adjusted, t, stop, gap, logged, spare, room[4]
                 )
             if not is_rare or evidence.is_explained(errors, covariates[starts[i] : ends[i]], t):
