@@ -79,9 +79,8 @@ class FittedModel:
         panel = _recent_values(panel, horizon)
         panel = replace(panel, seasons=choose_seasons(panel, settings.seasons))
         screen = Screen.fit(panel) if settings.outliers else None
-        if screen and len((screened := screen.inspect(panel, whole=True)).ages):
-            panel = screened.apply(panel, horizon)
-            panel = panel.without_last(trailing_gaps(panel))
+        if screen and (kept := screen.for_training(panel, horizon)) is not panel:
+            panel = kept.without_last(trailing_gaps(kept))
             panel = replace(panel, seasons=choose_seasons(panel, settings.seasons))
         seasons = list(panel.seasons) or "none"
         _report(settings, f"Learning from {len(panel):,} series; seasons: {seasons}")

@@ -22,6 +22,8 @@ def since_launch(panel: Panel) -> Panel:
     before = np.abs(tails(recent.without_last(steps), int(recent.lengths.max())))
     level = known_mean(tails(replace(recent, starts=recent.ends - steps), _LONGEST))
     is_new = (known_mean(before) < _DORMANT * level) & (np.fmax.reduce(before, axis=1) < level / 2)
+    if not is_new.any():
+        return panel
     starts = panel.starts.copy()
     starts[rows[is_new]] = (recent.ends - steps)[is_new]
     return replace(panel, starts=starts)

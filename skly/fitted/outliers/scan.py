@@ -89,8 +89,12 @@ def scan(
             if is_long and not (is_rare and is_open):
                 gap = _GAP_OF_LEVEL if is_open else _GAP_OF_EPISODE
                 is_over = is_open or stop - t <= 24 * (n - stop)  # a long one needs a longer return
-                is_rare = is_over and 4 * (stop - t) <= n and evidence.is_rare_for_its_length(
-                    adjusted, t, stop, gap, logged, spare, room[4]
+                is_rare = (
+                    is_over
+                    and 4 * (stop - t) <= n
+                    and evidence.is_rare_for_its_length(
+                        adjusted, t, stop, gap, logged, spare, room[4]
+                    )
                 )
             if not is_rare or evidence.is_explained(errors, covariates[starts[i] : ends[i]], t):
                 continue

@@ -10,6 +10,7 @@ from skly.data.arrays import Floats, Ints, Mask, ranges
 from skly.data.days import day_of, time_of_year
 from skly.data.panel import Panel
 from skly.fitted.outliers import scan
+from skly.fitted.outliers.launches import since_launch
 from skly.models.histories import packed
 
 _REACH = 4096
@@ -79,6 +80,10 @@ class Screen:
         found = _only(found, (found.outcomes == scan.PASSED) & _is_unrefuted(young, found))
         days, counts = np.unique(day_of(_times(young, found)), return_counts=True)
         return cls(days[counts >= max(_LEAST_SHARE * len(panel), 2)])
+
+    def for_training(self, panel: Panel, horizon: int) -> Panel:
+        """The histories as a model will see them when it forecasts: `panel` itself, if alike."""
+        return since_launch(self.inspect(panel, whole=True).apply(panel, horizon))
 
     def inspect(self, panel: Panel, whole: bool = False) -> Screened:
         """Judge the recent values of each history, for a forecast.
@@ -182,7 +187,10 @@ def _first_and_last_times(panel: Panel) -> np.typing.NDArray[np.datetime64]:
 
 def _is_unrefuted(panel: Panel, found: Departures) -> Mask:
     """Whether a history of most of a year has seen that time of the year only once."""
-    times, (firsts, lasts) = _times(panel, found), _first_and_last_times(panel.take(found.histories))
+    times, (firsts, lasts) = (
+        _times(panel, found),
+        _first_and_last_times(panel.take(found.histories)),
+    )
     return np.asarray(
         (times - firsts < _YEAR) & (lasts - times < _YEAR) & (lasts - firsts > _YEAR / 2)
     )
