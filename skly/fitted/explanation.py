@@ -4,8 +4,9 @@ It only asks a model for forecasts, so it serves any. The parts are Shapley valu
 and its reverse, which is exact where no more than two causes act together.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,41 +44,56 @@ def explain(history: History, model: FittedModel, X: Any, ids: Any, request: Req
             "Choose fewer series with ids=..."
         )
     history = history.planned(X, origins, request.horizon)
-    timeline, horizon = history.timeline, request.horizon
-
-    @cache
-    def without(absent: tuple[str, ...]) -> Floats:
-        edit = partial(_without, names=absent, has_holidays=history.options.holidays is not None)
-        return model.forecast_at(
-            timeline, history.covariates, origins, horizon, (), n_jobs=request.n_jobs, edit=edit
-        ).point.ravel()
-
-    columns = {"baseline": without(tuple(causes))}
-    for at, name in enumerate(causes):
-        forwards = without(tuple(causes[at + 1 :])) - without(tuple(causes[at:]))
-        backwards = without(tuple(causes[:at])) - without(tuple(causes[: at + 1]))
-        columns[name] = (forwards + backwards) / 2
-    columns["forecast"] = without(())
-    ticks = timeline.future(origins, horizon)[0]
+    ticks, forecasts, parts = model.forecast_with(
+        partial(_parts, model, causes, history.options.holidays is not None, request.n_jobs),
+        history.timeline,
+        history.covariates,
+        origins,
+        request.horizon,
+    )
+    columns = {name: parts[..., at].ravel() for at, name in enumerate(names[:-1])}
+    columns["forecast"] = forecasts.ravel()
     return write_table(history.style, rows.axis, rows.ids[series], ticks, columns)
 
 
-def _without(panel: Panel, reach: int, names: tuple[str, ...], has_holidays: bool) -> Panel:
-    """Histories that do not overlap, with nothing unusual in some of their causes."""
-    if has_holidays and _HOLIDAYS in names:
-        panel = _without_holidays(panel, reach)
-    covariates, titles = panel.covariates.copy(), np.array([one.name for one in panel.columns])
-    for name in set(names) & set(titles):
-        columns = np.flatnonzero(titles == name)
+def _parts(
+    model: FittedModel, causes: list[str], has_holidays: bool, n_jobs: int, panel: Panel, reach: int
+) -> tuple[Floats, Floats]:
+    """The forecasts; and by history and step, the baseline and each cause's part."""
+
+    def forecast(histories: Panel) -> Floats:
+        return model.predict(histories, reach, (), n_jobs=n_jobs)[0]
+
+    def peeled(order: list[str]) -> Iterator[Floats]:
+        """The forecast after each of these causes is taken away, on top of those before it."""
+        rest = replace(panel, covariates=panel.covariates.copy())
+        for name in order:
+            if has_holidays and name == _HOLIDAYS:
+                rest = _without_holidays(rest, reach)
+            else:
+                _make_usual(rest, reach, name)
+            yield forecast(rest)
+
+    whole = forecast(panel)
+    forwards = [whole, *peeled(causes)]
+    backwards = [forwards[-1], *reversed([*peeled(causes[:0:-1])]), whole]
+    parts = [
+        (forwards[at] - forwards[at + 1] + (backwards[at + 1] - backwards[at])) / 2
+        for at in range(len(causes))
+    ]
+    return whole, np.stack([forwards[-1], *parts], axis=-1)
+
+
+def _make_usual(panel: Panel, reach: int, name: str) -> None:
+    """Leave nothing unusual in one covariate of histories that do not overlap."""
+    columns = np.flatnonzero([one.name == name for one in panel.columns])
+    if len(columns):
         role = panel.columns[columns[0]].role
         # The past of what is known ahead stays, since the effect is measured from it.
         starts = panel.ends if role == "known" else panel.starts
         lengths = panel.ends + reach - starts
-        usual = np.repeat(_usual(panel, columns), lengths, axis=0)
-        covariates[ranges(starts, lengths)[:, None], columns] = (
-            np.nan if role == "static" else usual
-        )
-    return replace(panel, covariates=covariates)
+        usual = np.nan if role == "static" else np.repeat(_usual(panel, columns), lengths, axis=0)
+        panel.covariates[ranges(starts, lengths)[:, None], columns] = usual
 
 
 def _usual(panel: Panel, columns: Any) -> Floats:

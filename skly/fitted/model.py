@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -118,16 +119,24 @@ class FittedModel:
         probabilities: contract.Probabilities,
         point: Point | None = None,
         n_jobs: int = 1,
-        edit: Callable[[Panel, int], Panel] = lambda panel, _: panel,
     ) -> Forecasts:
-        """`predict` from some rows, in rising order, each as if it were the last of its series.
+        """`predict` from some rows, in rising order, each as if it were the last of its series."""
+        predict = partial(self.predict, probabilities=probabilities, point=point, n_jobs=n_jobs)
+        return self.forecast_with(predict, timeline, covariates, origins, horizon)
 
-        `edit` changes each panel first. It is told how many future steps that has.
-        """
+    def forecast_with(
+        self,
+        predict: Callable[[Panel, int], tuple[Floats, Floats]],
+        timeline: Timeline,
+        covariates: CovariateStore | None,
+        origins: Ints,
+        horizon: int,
+    ) -> Forecasts:
+        """`forecast_at`, by any function of a panel and its number of future steps."""
         ticks, ahead = timeline.future(origins, horizon)
         reach = horizon if self.skips_closures else int(ahead.max())
         parts = [
-            self.predict(edit(panel, reach), reach, probabilities, point, n_jobs)
+            predict(panel, reach)
             for panel in forecast_panels(timeline, covariates, origins, reach, self.skips_closures)
         ]
         points, quantiles = (
@@ -244,7 +253,8 @@ def _recent_values(panel: Panel, horizon: int) -> Panel:
 
 def _chunks(panel: Panel, horizon: int, n_probabilities: int) -> list[tuple[Ints, int]]:
     """Groups of bounded size, each of histories that end on the same number of missing values."""
-    gaps, columns = trailing_gaps(panel), 1 + 4 * panel.covariates.shape[1]
+    gaps, width = trailing_gaps(panel), panel.covariates.shape[1]
+    columns = 1 + min(4 * width, 24 + width // 4)  # models expand only a few of many covariates
     reach = min(int(panel.lengths.max(initial=0)), max(4096, 4 * max(panel.seasons, default=1)))
     chunks = []
     for gap in np.unique(gaps).tolist():
