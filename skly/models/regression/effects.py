@@ -173,13 +173,14 @@ class Effects:
                 [design.factor(self.terms[at][0])[:, -horizon:] >= 0.5 for at in own], axis=0
             )
             variances += is_on * self.surprises[own[0]]
-        for number in sorted(
-            {f.column for term in self.terms for f in term if isinstance(f, Reading)}
-        ):
+        readings = [one for term in self.terms for one in term if isinstance(one, Reading)]
+        for number in sorted({one.column for one in readings}):
             values, errors = (
                 rows[:, -_MEMORY - horizon - MOST_LEAD :] for rows in design.column(number)
             )
-            if errors.any():
+            # The steps after the horizon are always unknown, but only a lead reads them.
+            has_lead = any(one.column == number and one.lag < 0 for one in readings)
+            if (errors if has_lead else errors[:, :-MOST_LEAD]).any():
                 usual = self._future_with(design, coefs, number, values)
                 for sign in (1, -1):
                     moved = self._future_with(design, coefs, number, values + sign * errors)

@@ -3,10 +3,12 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skly._engine.compiling import compiled, jitable
-from skly.data.arrays import Floats, Ints, Mask
+from skly.data.arrays import Floats, Mask
 
+Indices = NDArray[np.uint32]
 FEWEST_CYCLES = 2.5
 """To tell a season from noise."""
 
@@ -34,41 +36,58 @@ def fill_unknown(rows: Floats, period: int, autocorrelation: float) -> tuple[Flo
 
 @compiled
 def _whiten(rows: Floats, known: Mask, period: int, smoothing: float) -> None:
+    length = known.shape[1]
+    # Unsigned indices spare the check for negative ones.
+    steps, phases, values = (
+        np.empty(length, np.uint32),
+        np.empty(length, np.uint32),
+        np.empty(length),
+    )
+    counts, means, error_means = np.empty(period), np.empty(period), np.empty(period)
     for i in range(len(known)):
-        steps = np.flatnonzero(known[i])
-        cycle = period if len(steps) >= FEWEST_CYCLES * period else 1
-        phases, counts, means = (steps % cycle).astype(np.int64), np.zeros(cycle), np.zeros(cycle)
-        for phase in phases:
-            counts[phase] += 1
-        first, values = min(int(1 / smoothing), len(steps)), np.empty(len(steps))
+        n = _list_known(known[i], period, steps, phases, counts)
+        first, memory = min(int(1 / smoothing), n), 1 - smoothing
         for column in range(len(rows)):
             row = rows[column, i]
-            for k, t in enumerate(steps):
-                values[k] = row[t]
-            _remove_means(values, phases, counts, means)
+            for phase in range(period):
+                means[phase] = error_means[phase] = 0.0
+            for k in range(n):
+                values[k] = row[steps[k]]
+                means[phases[k]] += values[k]
+            for phase in range(period):
+                means[phase] /= counts[phase]
             level = 0.0
             for k in range(first):
-                level += values[k] / first
-            for k in range(len(values)):
-                values[k] -= level
-                level += smoothing * values[k]
-            _remove_means(values, phases, counts, means)
-            for k in range(len(row)):
-                row[k] = 0.0
-            for k, t in enumerate(steps):
-                row[t] = values[k]
+                level += (values[k] - means[phases[k]]) / first
+            for k in range(n):
+                value = values[k] - means[phases[k]]
+                values[k], level = value - level, memory * level + smoothing * value
+                error_means[phases[k]] += values[k]
+            for phase in range(period):
+                error_means[phase] /= counts[phase]
+            for t in range(length):
+                row[t] = 0.0
+            for k in range(n):
+                row[steps[k]] = values[k] - error_means[phases[k]]
 
 
 @jitable
-def _remove_means(values: Floats, phases: Ints, counts: Floats, means: Floats) -> None:
-    for phase in range(len(means)):
-        means[phase] = 0.0
-    for k in range(len(values)):
-        means[phases[k]] += values[k]
-    for phase in range(len(means)):
-        means[phase] /= max(counts[phase], 1.0)
-    for k in range(len(values)):
-        values[k] -= means[phases[k]]
+def _list_known(known: Mask, period: int, steps: Indices, phases: Indices, counts: Floats) -> int:
+    """Fill in the known steps, their phases and each phase's count, or 1. Returns how many."""
+    n = 0
+    for t in range(len(known)):
+        n += known[t]
+    cycle, phase, k = period if n >= FEWEST_CYCLES * period else 1, 0, 0
+    for each in range(period):
+        counts[each] = 0.0
+    for t in range(len(known)):
+        if known[t]:
+            steps[k], phases[k], k = t, phase, k + 1
+            counts[phase] += 1
+        phase = phase + 1 if phase + 1 < cycle else 0
+    for each in range(period):
+        counts[each] = max(counts[each], 1.0)
+    return n
 
 
 @compiled

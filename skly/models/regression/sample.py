@@ -27,6 +27,7 @@ class Sample:
 
     def measure(self, effect: Floats) -> None:
         """Choose the smoothing that suits what an effect leaves, and weigh the rows by that."""
+        self._counts = self.known.sum(axis=1)
         tried = {one: self.whiten(self.target - effect, one) for one in self._smoothings}
         costs = {
             one: np.log(np.abs(rows).sum(axis=1) + 1e-300).sum() for one, rows in tried.items()
@@ -76,13 +77,15 @@ class Sample:
     def variances_by_step(self, rows: Floats) -> Floats:
         """What each step adds to the variance of some rows about their histories' means."""
         rows = np.where(self.known, rows, 0.0)
-        means = ratio(rows.sum(axis=1), self.known.sum(axis=1))[:, None]
-        return np.asarray(((rows - means) ** 2 * self.known).sum(axis=0) / self.known.sum())
+        means = ratio(rows.sum(axis=1), self._counts)[:, None]
+        rows -= means * self.known
+        return np.asarray(np.einsum("ij,ij->j", rows, rows) / self._counts.sum())
 
-    def null_draws(self, residuals: Floats) -> Floats:
-        """Flat residuals of variance 1, rotated in time by the same steps in all series.
+    def null_scores(self, columns: Floats, residuals: Floats) -> Floats:
+        """Flat columns' products with the residuals, rotated in time and scaled to variance 1.
 
-        They keep their correlations along time and across series, and owe nothing to any column.
+        All series turn by the same steps. So the draws keep their correlations along time and
+        across series, and owe nothing to any column.
         """
         known, period = self.known, self.design.setup.period
         first = int(known.any(axis=0).argmax())
@@ -92,5 +95,6 @@ class Sample:
         draws = np.zeros((len(turns), *known.shape))
         for draw, turn in zip(draws, turns, strict=True):
             draw[:, first:] = np.roll(rows, stride * int(turn), axis=1)
-        draws = (draws * known).reshape(len(turns), -1)
-        return ratio(draws, np.sqrt(np.einsum("ij,ij->i", draws, draws) / known.sum())[:, None])
+            draw *= known
+        draws = draws.reshape(len(turns), -1)
+        return ratio(columns @ draws.T, np.sqrt(np.vecdot(draws, draws) / known.sum()))

@@ -172,8 +172,10 @@ class Selection:
         if not pool:
             return
         columns = [self._column(term) for term in pool]
-        rows = np.array([*(column.whitened for column in columns), sample.whiten(sample.target)])
-        rows *= sample.root_weights
+        whitened = *(column.whitened for column in columns), sample.whiten(sample.target)
+        rows = np.empty((len(whitened), *sample.known.shape))
+        for row, values in zip(rows, whitened, strict=True):
+            np.multiply(values, sample.root_weights, out=row)
         rows = rows.reshape(len(rows), -1)
         products = rows @ rows.T
         # Without a prior, the rounding of a drifting price could explain anything.
@@ -181,7 +183,7 @@ class Selection:
         ridges = ratio(np.array([column.variance for column in columns]), prior) + 1e-9
         products[np.diag_indices(len(pool))] += ridges
         coefs = np.linalg.lstsq(products[:-1, :-1], products[:-1, -1], rcond=1e-12)[0]
-        null_scores = rows[:-1] @ sample.null_draws(rows[-1] - coefs @ rows[:-1]).T
+        null_scores = sample.null_scores(rows[:-1], rows[-1] - coefs @ rows[:-1])
 
         hurdles = np.array([self._hurdle(term) for term in pool])
         is_old, most = np.arange(len(pool)) < len(self.terms), min(_MOST_TERMS, freedom // 4 + 1)
