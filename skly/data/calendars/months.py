@@ -85,6 +85,11 @@ class Months(Spacing):
 
     def locate(self, wall: Ints, anchors: Ints) -> Located:
         days = wall // DAY
+        first, last = days.min(), days.max()
+        if anchors.size == anchors.shape[-1] and last - first < days.size // 2:
+            each_day = self.locate(np.arange(first, last + 1) * DAY, anchors)
+            days -= first
+            return Located(*(found[days] for found in each_day))
         months = _month_of(days)
         steps, rest = np.divmod(months - anchors[..., 0], self.stride)
         is_off = (rest != 0) | (np.abs(days - _day_of(months, anchors[..., 1])) > _TOLERANCE)
