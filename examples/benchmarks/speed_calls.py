@@ -5,7 +5,7 @@
 
 The data is two years of generated daily sales, with three covariates and holidays. Each call runs
 in a copy of one warm process, and its memory is what it adds to that. Dask runs on one thread, and
-the command without its start-up. Runs on Linux and macOS.
+the command without its start-up. Shared libraries put 10 to 20 MB into every figure. Runs on Linux.
 """
 
 import one_thread  # noqa: F401
@@ -33,7 +33,7 @@ from skly.cli import main as command
 from skly.models import Naive
 from skly.sktime import SklyForecaster
 
-HORIZON, N_SHOPS, N_DAYS = 28, 20, 730
+HORIZON, N_SHOPS, N_DAYS = 28, 10, 730
 SETTINGS = {"horizon": HORIZON, "holidays": "DE", "random_state": 0}
 Forecaster = partial(skly.Forecaster, **SETTINGS, id_col=IDS)
 SAVE_IN_OLD_RELEASE = (
@@ -86,7 +86,7 @@ class Job:
     def command(self, name, *options):
         arguments = [name, self.file("csv"), *options, "--output", self.folder / "out.csv"]
         if "--load" not in options:
-            arguments += ["--horizon", HORIZON, "--holidays", "DE"]
+            arguments += ["--horizon", HORIZON, "--holidays", "DE", "--id", IDS[0], "--id", IDS[1]]
 
         def run():
             with redirect_stderr(io.StringIO()):

@@ -18,6 +18,10 @@ MAX_CATEGORIES = 32
 """Categories of one covariate that get a column of their own."""
 MAX_COVARIATE_NUMBERS = 500_000_000
 """Steps times encoded columns that are laid out at once."""
+MAX_SHEET_CELLS = 30_000_000
+"""From a sheet's first cell to its last row and column with a value."""
+MAX_WORKBOOK_BYTES = 2_000_000_000
+"""Once unpacked."""
 MAX_TRAINING_SERIES = 10_000
 MAX_TRAINING_VALUES, MOST_VALUES_COUNTED = 2_000_000, 20_000
 """In all, and of each series: a longer one is mostly learnt from by its latest values."""

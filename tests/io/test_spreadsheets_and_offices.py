@@ -267,6 +267,30 @@ def test_formulas_that_were_never_calculated():
         read_file(io.BytesIO(file.getvalue()))
 
 
+def with_a_far_cell(place, value):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file) as book:
+        sheet = book.add_worksheet("sales")
+        sheet.write_column(0, 0, ["date", *DAYS[:9].astype(str)])
+        sheet.write_column(0, 1, ["y", *values(9)])
+        sheet.write(place, value, book.add_format({"bold": True}))
+    return io.BytesIO(file.getvalue())
+
+
+@pytest.mark.parametrize(("column", "row"), [("XFD", 1_048_576), ("Z", 900_000), ("AB", 40_000)])
+def test_a_stray_value_far_away_is_refused_but_a_mere_format_is_not(column, row):
+    with pytest.raises(ValueError, match=f'"sales" reaches row {row:,} and column {column}\\.'):
+        read_file(with_a_far_cell(f"{column}{row}", "note"))
+    assert_reads(with_a_far_cell(f"{column}{row}", None), DAYS[:9])
+
+
+@pytest.mark.parametrize("limit", ["MAX_SHEET_CELLS", "MAX_WORKBOOK_BYTES"])
+def test_too_large_a_workbook_is_refused(monkeypatch, limit):
+    monkeypatch.setattr(f"skly.io.reader.workbook.{limit}", 19)
+    with pytest.raises(ValueError, match=r"is 19\. .*CSV"):
+        read_file(with_a_far_cell("C1", None))
+
+
 def test_formulas_with_results_are_read():
     file = io.BytesIO()
     with xlsxwriter.Workbook(file) as book:
