@@ -69,15 +69,37 @@ class Spans:
 
     def counts(self, event: Event) -> Floats:
         """How often the event falls in each step."""
+        return self._counts_by_date(event)[self.which]
+
+    def stated_scores(self, residuals: Floats, known: Mask) -> dict[Event, float]:
+        """For each of `stated_events`, the squared sum of its steps' residuals over their count."""
+        which, size = self.which[known], len(self.days)
+        sums, sizes = np.bincount(which, residuals[known], size), np.bincount(which, None, size)
+        return {
+            event: float((counts @ sums[dates]) ** 2 / max(counts @ sizes[dates], 1))
+            for event, (dates, counts) in self._stated_dates.items()
+        }
+
+    @cached_property
+    def _stated_dates(self) -> dict[Event, tuple[Ints, Floats]]:
+        """Many countries have a thousand holidays, and each falls on few of the dates."""
+        found = {}
+        for event in self.stated_events():
+            dates = np.flatnonzero((counts := self._counts_by_date(event)) > 0)
+            found[event] = dates, counts[dates]
+        return found
+
+    def _counts_by_date(self, event: Event) -> Floats:
         anchor, offset, width = event
         starts, ends = self.starts - offset - width + 1, self.ends - offset
-        if anchor.is_holiday:
-            holidays = self.holidays_of(anchor)
-            counts = holidays.count_between(self.regions, starts, ends) if holidays else 0 * starts
-        else:
+        counts = np.zeros(len(starts))
+        if not anchor.is_holiday:
             days = anchor_days(anchor, int(starts.min()), int(ends.max()))
-            counts = np.searchsorted(days, ends) - np.searchsorted(days, starts)
-        return np.minimum(counts, 1.0 if width > 1 else np.inf)[self.which]
+            counts[:] = np.searchsorted(days, ends) - np.searchsorted(days, starts)
+        elif holidays := self.holidays_of(anchor):
+            at = np.isin(self.regions, np.unique(holidays.regions))
+            counts[at] = holidays.count_between(self.regions[at], starts[at], ends[at])
+        return np.minimum(counts, 1.0) if width > 1 else counts
 
     def holidays_of(self, anchor: Anchor) -> Holidays | None:
         if self.holidays is None or anchor.name:

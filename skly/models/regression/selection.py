@@ -127,13 +127,8 @@ class Selection:
         scores = sample.whiten(sample.residuals * sample.precisions, direction=-1)
         admitted = self._search.admit(scores, found)
         self._admitted.update(admitted)
-
-        def promise(event: Event) -> float:
-            counts = self.design.evaluate(event) * sample.known
-            score = (counts * weighted).sum() ** 2 / max(counts.sum(), 1)
-            return float(score) if event.anchor.name else np.inf
-
-        stated = sorted(self._search.spans.stated_events(), key=promise, reverse=True)
+        promise = self._search.spans.stated_scores(weighted, sample.known)
+        stated = sorted(promise, key=lambda one: -promise[one] if one.anchor.name else -np.inf)
         return [one for one in admitted + stated[:_NEW_PER_ROUND] if one.source in self.calendar]
 
     def _untried(self, ranked: Iterable[Term]) -> list[Term]:
