@@ -10,7 +10,7 @@ import numpy as np
 from numba.extending import overload
 from numpy.typing import DTypeLike, NDArray
 
-from skly._engine.compiling import inlined, jitable
+from skly._engine.compiling import HELPER_OPTIONS, inlined, jitable
 from skly._engine.lanes import (
     HAS_WIDE_REGISTERS,
     LANE_BYTES,
@@ -43,7 +43,7 @@ def _is_matrix(numba_type: Any) -> bool:
     return getattr(numba_type, "instance_class", None) is Matrix
 
 
-@overload(operator.getitem)
+@overload(operator.getitem, jit_options=HELPER_OPTIONS)
 def _get_element(matrix: Any, at: Any) -> Any:
     def get(matrix: Any, at: Any) -> Any:
         return matrix.data[at[0] * matrix.row_step + at[1] * matrix.column_step]
@@ -51,7 +51,7 @@ def _get_element(matrix: Any, at: Any) -> Any:
     return get if _is_matrix(matrix) else None
 
 
-@overload(operator.setitem)
+@overload(operator.setitem, jit_options=HELPER_OPTIONS)
 def _set_element(matrix: Any, at: Any, value: Any) -> Any:
     def put(matrix: Any, at: Any, value: Any) -> None:
         matrix.data[at[0] * matrix.row_step + at[1] * matrix.column_step] = value

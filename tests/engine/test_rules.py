@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,6 +9,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 from skly._engine import RADIUS, Network, Policy, Samples, Trainer, draws, new_memory, rules
+from skly._engine.compiling import compiled
 
 NU, K, QUANTILES = 0.6, 1.5, np.array([0.1, 0.5, 0.8])
 BETA, BASELINE, FLOOR, MEMORY = 1.1, 0.2, 0.3, 10.0
@@ -107,7 +107,7 @@ def test_the_shared_radius_stays_at_or_above_zero():
     assert trainer.network.parameters[RADIUS] == 0
 
 
-@numba.njit
+@compiled
 def normal_draws(stream, count, per_call):
     z = np.empty((count, per_call))
     for row in z:
