@@ -22,7 +22,7 @@ def is_rare(errors: Floats, first: int, stop: int, known: int, gap: float, logge
         high = abs(_part(errors[first], 1 / factor, logged))
         low = -high
         if logged and errors[first] > 0:  # no fall is a rival of a manifold rise
-            low = math.log(max(2 - math.exp(high), 0.0))
+            low = math.log(2 - math.exp(high)) if high < math.log(2) else -math.inf
         for t in range(len(errors)):
             if not low <= errors[t] <= high and not first <= t <= stop:
                 left -= 1
@@ -54,11 +54,11 @@ def is_rare_for_its_length(
 
 @jitable
 def has_precedent(z: Floats, first: int, t: int, error: float, logged: bool) -> bool:
-    """Whether a value from `first` on lay most of the way from the expected one to that at `t`."""
-    expected, most = z[t] - error, _part(error, 0.75 if logged and error < 0 else 0.5, logged)
+    """Whether a value from `first` on lay halfway or more from the expected one to that at `t`."""
+    expected, half = z[t] - error, _part(error, 0.5, logged)
     reached = False
     for at in range(first, t):
-        reached |= (z[at] - expected) / most > 1
+        reached |= (z[at] - expected) / half > 1
     return reached
 
 

@@ -29,14 +29,15 @@ PASSED, DOUBTED, JUMPED, SHIFTED = range(4)
 
 _CONFIRMING = 3  # so many values in a row make a new level
 _YOUNG = 12  # steps, after which a model sees a new level for itself
+_LONGEST_PER_RETURN = 24  # steps of an episode, for each value that shows it is over
 _FEWEST_VALUES, _FEWEST_MOVES = 6, 12  # to tell a gross slip, and any other
 _GROSS, _MANIFOLD = 2.0, 4.0  # factors
 _LEAST_ERROR = 4.0  # usual changes; half as many in the last two values
 _LARGEST_ORDER = 100.0  # units, which are quarters of the usual move
 # How far a departure must lie beyond other errors, as a factor. At the end a miss costs most,
 # and a value that is partly filled is likeliest there.
-_GAP, _GAP_AT_END, _GAP_IF_PARTLY_FILLED = 4.0, 2.5, 1.4
-_GAP_OF_EPISODE, _GAP_OF_LEVEL = 3.0, 2.0
+_GAP, _GAP_AT_END, _GAP_IF_PARTLY_FILLED = 4.0, 2.5, 1.5
+_GAP_OF_EPISODE, _GAP_OF_ONSET, _GAP_OF_LEVEL = 3.0, 0.8, 2.0
 _PARTLY = 0.55  # of the expected value
 
 
@@ -74,24 +75,23 @@ def scan(
             is_slight = abs(y[t] - expected) < (2 if is_seasonal or t >= n - 2 else 12) * unit
             if is_slight or is_fine or (is_order and not is_seasonal):
                 continue
-            stop, length, depth = _follow(adjusted, t, error, usual)
+            stop, length, depth = _follow(adjusted, t, error, usual, logged)
             if not length:
                 continue
-            is_open, is_long = stop == n, length >= _CONFIRMING
+            is_open, is_long, is_brief = stop == n, length >= _CONFIRMING, 4 * (stop - t) <= n
             gap, towers = _GAP, False
             if is_open and not is_long:
                 gap = _GAP_IF_PARTLY_FILLED if logged and ratio < _PARTLY else _GAP_AT_END
                 is_gross = logged and not 1 / _GROSS < ratio < _MANIFOLD
                 towers = is_gross and not evidence.has_precedent(z, 0, t, error, logged)
             is_rare = towers or evidence.is_rare(errors, t, stop, known, gap, logged)
-            if is_rare and not is_open and abs(adjusted[stop] - adjusted[t] + error) < abs(depth):
-                errors[stop] = 0.0  # the way back is no departure
+            if is_rare and is_brief and not is_open:
+                errors[stop] *= abs(adjusted[stop] - adjusted[t] + error) > abs(depth)  # the return
             if is_long and not (is_rare and is_open):
                 gap = _GAP_OF_LEVEL if is_open else _GAP_OF_EPISODE
-                is_over = is_open or stop - t <= 24 * (n - stop)  # a long one needs a longer return
                 is_rare = (
-                    is_over
-                    and 4 * (stop - t) <= n
+                    is_brief
+                    and (is_open or evidence.is_rare(errors, t, stop, known, _GAP_OF_ONSET, logged))
                     and evidence.is_rare_for_its_length(
                         adjusted, t, stop, gap, logged, spare, room[4]
                     )
@@ -121,27 +121,33 @@ def scan(
 
 
 @jitable
-def _follow(z: Floats, first: int, error: float, usual: float) -> tuple[int, int, float]:
+def _follow(
+    z: Floats, first: int, error: float, usual: float, logged: bool
+) -> tuple[int, int, float]:
     """Where a departure stops, how many known values it has, and their mean distance.
 
-    It has none if it is an old level, or if a far larger move has overtaken it at the end.
+    It has none if it is an old level, or if the last values leave its outcome open.
     """
     n, base, sign = len(z), z[first] - error, math.copysign(1.0, error)
-    stop, length, total, peak, distance = first, 0, 0.0, 0.0, 0.0
+    stop, length, total, peak, near = first, 0, 0.0, 0.0, 0.0
     while stop < n:
         distance = ahead = sign * (z[stop] - base)
-        if distance < peak / 2 and length >= _CONFIRMING and stop + 3 <= n:
+        if distance < near and length >= _CONFIRMING and stop + 3 <= n:
             ahead = sign * (median(z, stop, stop + 3, 1) - base)
-        if ahead < peak / 2:
+        if ahead < near:
             break
         if not math.isnan(distance):
             length, total, peak = length + 1, total + distance, max(peak, distance)
+        # Halfway back in logarithms, and from a deep fall to a third of the old level.
+        near = min(peak / 2, math.log(3)) if logged and error < 0 else peak / 2
         stop += 1
-    if stop == n and (n - first > _YOUNG or 3 * abs(error) < peak):
-        length = 0
-    if length >= _CONFIRMING and stop < n:
-        if stop >= n - 2 and distance < -peak / 2:
-            length = 0
+    last = sign * (z[-1] - base)
+    if stop == n:
+        is_level = length < _CONFIRMING or 2 * last > peak
+        length *= n - first <= _YOUNG and 3 * abs(error) >= peak and is_level
+    elif length >= _CONFIRMING:
+        is_back = n - stop >= _CONFIRMING or -peak / 2 < last < max(0.75 * near, 2 * usual)
+        length *= is_back and stop - first <= _LONGEST_PER_RETURN * (n - stop)
         for t in range(stop, min(2 * stop - first + 1, n)):  # a slow recovery belongs to it
             if sign * (z[t] - base) < 2 * usual:
                 return t, length, sign * total / length

@@ -15,6 +15,7 @@ from skly.models.histories import packed
 
 _REACH = 4096
 _MOST_FACTOR = 3.0
+_LIKE = 2.5  # the factor within which two rises are alike
 _HISTORIES_AT_ONCE = 4096
 _LEAST_SHARE = 0.2  # of a panel's series, for an event to be theirs
 _FESTIVE_SEASON = 0.88  # as a share of the year: from mid-November on
@@ -99,7 +100,7 @@ class Screen:
         if not len(found.firsts):
             return Screened(found.firsts, found.firsts, *_read_ends(panel, found))
         is_open = (found.outcomes == scan.PASSED) | (backs[found.histories] == 0)
-        found = _only(found, is_open & ~self._has_reason(parts, found))
+        found = _only(found, is_open & ~_is_usual_burst(found) & ~self._has_reason(parts, found))
 
         histories, outcomes = owners[found.histories], found.outcomes
         ages = backs[found.histories] + parts.lengths[found.histories] - 1 - found.firsts
@@ -127,6 +128,16 @@ class Screen:
             )
             has_reason |= (near > 0) & (steps <= 7) & is_modest
         return np.asarray(has_reason)
+
+
+def _is_usual_burst(found: Departures) -> Mask:
+    """Whether its history has two other rises of about its size, each of more than one value."""
+    rises, counts = found.observed - found.expected, np.bincount(found.histories)[found.histories]
+    ones = np.repeat(np.arange(len(rises)), counts)
+    others = ranges(np.searchsorted(found.histories, found.histories), counts)
+    is_burst = (found.stops - found.firsts > 1) & (rises > 0)
+    is_like = (ones != others) & is_burst[others] & (_LIKE * rises[others] > rises[ones])
+    return np.asarray((rises > 0) & (np.bincount(ones[is_like], minlength=len(rises)) >= 2))
 
 
 def _read_ends(panel: Panel, found: Departures) -> tuple[Floats, Ints, Floats, Floats]:
