@@ -13,6 +13,7 @@ from skly.data.panel import Panel
 from skly.fitted.bounds import Bounds
 from skly.fitted.model import FittedModel
 from skly.models import DefaultEnsemble, DynamicRegression, Pretrained
+from skly.models.contract import Probabilities
 from skly.models.histories import known_mean, ratio, tails
 from skly.totals.hierarchy import Level
 from skly.totals.past import panels_of
@@ -115,6 +116,6 @@ class Aggregation:
             dates=dates and dates._replace(shifts=self.like.ends + dates.shifts - ends),
         )
 
-    def forecast(self, panel: Panel, n_jobs: int) -> Floats:
-        """Means, by history and step."""
-        return self.model.predict(panel, self.reach, (), "mean", n_jobs)[0]
+    def forecast(self, panel: Panel, band: Probabilities, n_jobs: int) -> tuple[Floats, Floats]:
+        """Means and quantiles, by history and step."""
+        return self.model.predict(panel, self.reach, band, "mean", n_jobs)

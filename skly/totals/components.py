@@ -19,6 +19,7 @@ _AR_COEFFICIENTS = (0.0, 0.0, np.nan, 1.0, -0.5, 0.5, 0.85, 0.97)
 """White noise, an error for each phase of the season, a random walk, one error for the whole
 horizon, and four AR(1) processes."""
 N_COMPONENTS = len(_AR_COEFFICIENTS)
+_MEMORIES = np.nan_to_num(_AR_COEFFICIENTS, nan=1.0)
 
 PRIOR_TRIALS = 2.0
 """How many independent horizons `prior_shares` counts as."""
@@ -33,6 +34,14 @@ def ar_coefficients(horizon: int) -> Floats:
     coefficients[:, WALK] = np.sqrt(np.arange(horizon) / np.arange(1, horizon + 1))
     coefficients[0] = 0.0
     return coefficients
+
+
+def shock_times(ticks: Ints, season: int) -> Ints:
+    """By series, step and component: series share the shocks of one time, wherever it lies."""
+    times = np.repeat(ticks[..., None], N_COMPONENTS, axis=2)
+    times[..., SEASONAL] = ticks[:, np.arange(ticks.shape[1]) % season]
+    times[..., LEVEL] = 0
+    return times
 
 
 def growth_of(spreads: Floats) -> Floats:
@@ -58,7 +67,16 @@ def with_surplus(shares: Floats, surplus: Floats) -> Floats:
 
     That surplus is one error for the whole horizon. It must not make the paths rougher.
     """
-    moved = shares * surplus[:, None] * (np.nan_to_num(_AR_COEFFICIENTS, nan=1.0) > 0)
+    return _moved_to_level(shares, surplus[:, None] * (_MEMORIES > 0))
+
+
+def with_lasting(shares: Floats, lasting: float) -> Floats:
+    """That share of the errors that pass within a few steps becomes one for the whole horizon."""
+    return _moved_to_level(shares, lasting * (_MEMORIES < 0.9))
+
+
+def _moved_to_level(shares: Floats, parts: Floats) -> Floats:
+    moved = shares * parts
     shares = shares - moved
     shares[:, LEVEL] += moved.sum(axis=1)
     return shares

@@ -19,6 +19,7 @@ from skly.totals.components import (
     Spectrum,
     growth_of,
     prior_shares,
+    with_lasting,
     with_surplus,
 )
 from skly.totals.errors import Errors
@@ -45,6 +46,8 @@ class Dependence(NamedTuple):
     levels: tuple[tuple[int, ...], ...]
     common: Floats
     """By level and component: the part that the series of a group have in common."""
+    lasting: float = 0.0
+    """The share of a series' own passing errors that is made to last, so that totals cover."""
 
     @classmethod
     def fit(
@@ -87,7 +90,9 @@ class Dependence(NamedTuple):
         rest = shares * (1 - np.vecdot(weights, weights))[:, None]
         parts = np.vstack([self.common, np.maximum(1 - self.common.sum(axis=0), 0)])
         on_factors = weights[..., None] * np.sqrt(self.factors.shares)
-        return np.concatenate([on_factors, np.sqrt(rest[:, None] * parts)], axis=1)
+        variances = rest[:, None] * parts
+        variances[:, -1] = with_lasting(variances[:, -1], self.lasting)
+        return np.concatenate([on_factors, np.sqrt(variances)], axis=1)
 
 
 def _interpolated(growth: Floats, growths: Floats, shares: Floats) -> Floats:

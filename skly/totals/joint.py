@@ -13,13 +13,13 @@ from skly.data.steps.sampling import hash_ids
 from skly.fitted.model import FittedModel, Point
 from skly.fitted.request import Request, include_points
 from skly.totals.aggregates import Sums
-from skly.totals.components import LEVEL, N_COMPONENTS, SEASONAL, ar_coefficients
+from skly.totals.components import LEVEL, N_COMPONENTS, ar_coefficients, shock_times
 from skly.totals.dependence import Dependence
 from skly.totals.hierarchy import Level, higher_levels
 from skly.totals.kernel import add_paths, normal_pool
 from skly.totals.marginals import KNOTS, PROBABILITIES, Marginals, quantiles_at, spread_of
 from skly.totals.past import sample_of
-from skly.totals.reconciliation import Means, reconcile
+from skly.totals.reconciliation import BAND, Direct, Means, reconcile
 from skly.totals.study import Study
 
 _CELLS_AT_ONCE = 2**15
@@ -96,7 +96,7 @@ class Joint:
         parts, blind = list(aggregation.parts(history, series)), None
         sizes, sums = aggregation.sum(parts, levels)
         if aggregation.is_blind:
-            blind = np.vstack([aggregation.forecast(part, n_jobs) for part in parts])
+            blind = np.vstack([aggregation.forecast(part, (), n_jobs)[0] for part in parts])
         ahead = history.timeline.future(history.rows.lasts[series], self.mean.shape[1])[1]
         ahead = np.where(ahead <= aggregation.reach, ahead, 0)
         spreads = [spread_of(self.marginals.quantiles[each]) for each in self.batches(series)]
@@ -137,7 +137,8 @@ class Joint:
             doubted = marginals.has_two_readings
             loadings[doubted] = 0.0
             loadings[doubted, -1, LEVEL] = 1.0
-            sources, clocks = self._sources(ids), self._clocks(these)
+            sources = self._sources(ids)
+            clocks = shock_times(self.times.ticks[these], self.dependence.season)
             quantiles, bends = marginals.curves()
             rows = places[batch]
             add_paths(
@@ -157,20 +158,12 @@ class Joint:
         keys = np.column_stack([hashes[:, list(columns)].sum(axis=1) for columns in choices])
         return np.asarray(keys + N_COMPONENTS * np.arange(len(choices)))
 
-    def _clocks(self, series: Ints) -> Ints:
-        """Series share the shocks of one time, wherever in their horizons it lies."""
-        ticks = self.times.ticks[series]
-        clocks = np.repeat(ticks[..., None], N_COMPONENTS, axis=2)
-        clocks[..., SEASONAL] = ticks[:, np.arange(ticks.shape[1]) % self.dependence.season]
-        clocks[..., LEVEL] = 0
-        return clocks
-
 
 def reconciled(summary: Summary, study: Study, levels: list[Level], n_jobs: int) -> Floats:
     """How far the summary's means move, by series and step. `levels` group the whole panel."""
     levels = [level for level in levels if level.columns in study.trusts]
     panels = map(study.aggregation.panel, summary.sums)
-    direct = [study.aggregation.forecast(panel, n_jobs) for panel in panels]
+    direct = [Direct.of(*study.aggregation.forecast(each, BAND, n_jobs)) for each in panels]
     groups, trusts = [level.take(summary.series) for level in levels], list(study.trusts.values())
     moves = reconcile(summary.means, groups, direct, trusts) - summary.means.values
     return np.take_along_axis(np.pad(moves, ((0, 0), (1, 0))), summary.ahead, axis=1)

@@ -13,6 +13,7 @@ PROBABILITIES = np.concatenate([_LOWER, [0.5], 1 - _LOWER[::-1]]).round(4)
 KNOTS: Floats = ndtri(PROBABILITIES)
 """The normal scores at which the model is asked. The quantile function is linear between them."""
 _JUMP = 4.0  # times the next rise outwards, which a heavy tail would make larger
+_SLIGHT = 0.3  # of the next quantile
 
 
 def _progress(scores: Floats) -> Floats:
@@ -100,9 +101,22 @@ class Marginals(NamedTuple):
         it leaves the quantiles as they are. They move only by what it cannot make up, and never for
         two readings, where the mean is that of the likelier one.
         """
-        rises = np.diff(self.quantiles)
-        straight, reach = self.quantiles[..., 0] + rises @ _RAMP_MEANS, rises @ _BEND_MEANS
+        quantiles = _with_exact_zeros(self.quantiles)
+        rises = np.diff(quantiles)
+        straight, reach = quantiles[..., 0] + rises @ _RAMP_MEANS, rises @ _BEND_MEANS
         bends = np.clip(ratio(self.mean - straight, reach), -1, 1)
         bent = np.where(np.abs(self.mean - straight) <= reach, self.mean, straight + bends * reach)
         bent = np.where(self.has_two_readings[:, None], self.mean, bent)
-        return self._replace(mean=bent).with_mean(self.mean).quantiles, bends
+        return self._replace(mean=bent, quantiles=quantiles).with_mean(self.mean).quantiles, bends
+
+
+def _with_exact_zeros(quantiles: Floats) -> Floats:
+    """Slight quantiles next to zeros become zeros, or a total of nothing would never be drawn."""
+    rests = quantiles[..., 0] == 0
+    if not rests.any():
+        return quantiles
+    resting, quantiles = quantiles[rests], quantiles.copy()
+    is_slight = resting[:, :-1] <= _SLIGHT * resting[:, 1:]
+    resting[:, :-1] *= ~np.logical_and.accumulate(is_slight, axis=1)
+    quantiles[rests] = resting
+    return quantiles

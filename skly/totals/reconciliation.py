@@ -8,11 +8,14 @@ their sum and the group's own forecast. In a tree this is weighted least squares
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from skly.data.arrays import Floats
 from skly.models.histories import known_mean, ratio
 from skly.totals.hierarchy import Level
 
+BAND = np.array([0.1, 0.9])
+"""The probabilities that give the spread of a group's own forecast."""
 _PRIOR_SD = 0.2  # of the part of the gap that is right to close
 _INDEPENDENT_GROUPS = 10  # Groups share their shocks, so any number say as much as these.
 _LARGEST_MOVE = 2.0  # spreads, for one level
@@ -25,6 +28,17 @@ class Trust(NamedTuple):
     """The part of the gap that would have been best to close."""
     belief: float = 0.0
     """Its weight against the prior, from 0 to 1."""
+
+
+class Direct(NamedTuple):
+    """The groups' own forecasts, a row each."""
+
+    means: Floats
+    spreads: Floats
+
+    @classmethod
+    def of(cls, means: Floats, band: Floats) -> Self:
+        return cls(means, np.diff(band)[..., 0] / np.diff(ndtri(BAND)))
 
 
 class Means(NamedTuple):
@@ -44,7 +58,7 @@ class Means(NamedTuple):
         effects = 0 * values if blind is None else np.where(spreads > 0, values - blind, np.nan)
         return cls(values, spreads, effects, *rest)
 
-    def gaps(self, level: Level, direct: Floats) -> Floats:
+    def gaps(self, level: Level, direct: Direct) -> Floats:
         """The groups' own forecasts less their series' sums; 0 where they cannot be compared."""
         # The sum's forecast knows nothing of a ceiling or a floor above zero that holds a series.
         is_held = (self.values >= self.high) | ((self.values <= self.low) & (self.low != 0))
@@ -52,32 +66,34 @@ class Means(NamedTuple):
         is_known = ~np.isnan(plain)
         sizes = level.sums(self.sizes)[:, None]
         shares = ratio(level.sums(self.sizes[:, None] * is_known), sizes).round(12)
-        gaps = direct * shares - level.sums(np.nan_to_num(plain))
+        gaps = direct.means * shares - level.sums(np.nan_to_num(plain))
         return np.where((shares >= 0.5) & (level.sums(is_known) > 1), np.nan_to_num(gaps), 0.0)
 
-    def moved(self, level: Level, gaps: Floats, trust: Trust) -> Self:
+    def moved(self, level: Level, direct: Direct, trust: Trust) -> Self:
         """Uncertain series move most. None leaves its bounds, and none without doubt moves."""
         rooms = np.minimum(self.values - self.low, self.high - self.values)
         weights = np.nan_to_num(np.minimum(self.spreads, rooms))
         sums = level.sums(weights)
-        # A sum of many shows what their noise hides, and a sum of two hardly does.
-        prior = 1 - np.sqrt(level.sums(ratio(weights, sums[level.groups]) ** 2))
+        # A sum shows what noise hides in its series only as far as that noise cancels in it.
+        least = np.sqrt(level.sums(ratio(weights, sums[level.groups]) ** 2))
+        left = ratio(np.nan_to_num(direct.spreads), level.sums(np.nan_to_num(self.spreads)))
+        prior = 1 - np.maximum(np.minimum(left, 1), least)
         closed = prior + trust.belief * (trust.best - prior)
-        moves = np.clip(ratio(closed * gaps, sums), -_LARGEST_MOVE, _LARGEST_MOVE)
+        moves = ratio(closed * self.gaps(level, direct), sums).clip(-_LARGEST_MOVE, _LARGEST_MOVE)
         values = np.clip(self.values + weights * moves[level.groups], self.low, self.high)
         return self._replace(values=values)
 
 
 def reconcile(
-    means: Means, levels: list[Level], direct: list[Floats], trusts: list[Trust]
+    means: Means, levels: list[Level], direct: list[Direct], trusts: list[Trust]
 ) -> Floats:
     for level, forecasts, trust in zip(levels, direct, trusts, strict=True):
-        means = means.moved(level, means.gaps(level, forecasts), trust)
+        means = means.moved(level, forecasts, trust)
     return means.values
 
 
 def learn_trust(
-    means: Means, levels: list[Level], direct: list[Floats], actuals: Floats, trials: float
+    means: Means, levels: list[Level], direct: list[Direct], actuals: Floats, trials: float
 ) -> list[Trust]:
     """Reconcile past forecasts, and regress each level's errors on its gaps."""
     trusts = []
@@ -86,7 +102,7 @@ def learn_trust(
         errors = level.sums(np.nan_to_num(actuals - means.values)) * (gaps != 0)
         scales = known_mean(np.abs(errors) + np.abs(errors - gaps))[:, None]
         trusts.append(_regression(ratio(errors, scales), ratio(gaps, scales), trials))
-        means = means.moved(level, gaps, trusts[-1])
+        means = means.moved(level, forecasts, trusts[-1])
     return trusts
 
 

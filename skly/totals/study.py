@@ -10,11 +10,12 @@ from skly.data.history import History
 from skly.data.panel import Panel
 from skly.fitted.model import FittedModel
 from skly.totals.aggregates import Aggregation
+from skly.totals.calibration import calibrated
 from skly.totals.dependence import Dependence
 from skly.totals.hierarchy import Level
 from skly.totals.marginals import spread_of
 from skly.totals.past import PastForecasts
-from skly.totals.reconciliation import Means, Trust, learn_trust
+from skly.totals.reconciliation import BAND, Direct, Means, Trust, learn_trust
 
 _MOST_SUMMED_VALUES = 10_000_000
 _ALWAYS_AFFORDABLE = 2000  # groups to forecast; in a larger panel, half as many as it has series
@@ -47,12 +48,13 @@ class Study:
         dependence = Dependence.fit(
             past, rows.ids[series], in_step, groups, model.seasons, len(series) == n_series
         )
-        series = series[in_step]
+        limits = model.bounds.limits(history.timeline.panel.take(series))
+        dependence, series = calibrated(dependence, past, limits), series[in_step]
         aggregation = Aggregation.of(history, series, model, horizon)
         groups = [groups[each] for each in _affordable(levels, aggregation.length)]
         trusts = [Trust()] * len(groups)
         if groups and len(series) > 1:
-            limits = model.bounds.limits(history.timeline.panel.take(series))
+            limits = limits[0][in_step], limits[1][in_step]
             parts = list(aggregation.parts(history, series))
             trusts = _trusts(parts, past.take(in_step), limits, groups, aggregation, n_jobs)
         columns = (level.columns for level in groups)
@@ -79,13 +81,14 @@ def _trusts(
     def by_time(numbers: Floats) -> Floats:
         return numbers.reshape(len(numbers), -1)
 
-    def forecast(panel: Panel) -> Floats:
-        return by_time(past.origins.forecast(panel, aggregation.model, np.empty(0), n_jobs)[1])
+    def forecast(panel: Panel) -> Direct:
+        direct = Direct.of(*past.origins.forecast(panel, aggregation.model, BAND, n_jobs)[1:])
+        return Direct(*map(by_time, direct))
 
     sizes, sums = aggregation.sum(parts, levels)
     actuals, spreads = by_time(past.actuals), by_time(spread_of(past.quantiles))
     values = np.where(np.isnan(actuals), np.nan, by_time(past.means))
-    blind = np.vstack([forecast(part) for part in parts]) if aggregation.is_blind else None
+    blind = np.vstack([forecast(part).means for part in parts]) if aggregation.is_blind else None
     means = Means.of(values, spreads, blind, sizes, *(limit[:, None] for limit in limits))
     direct = [forecast(aggregation.panel(each)) for each in sums]
     # Errors within a horizon are neither one draw nor independent ones.

@@ -13,10 +13,13 @@ from sklearn.base import BaseEstimator
 
 import skly
 from skly.models import Naive, Pretrained, SeasonalNaive
-from skly.totals.components import LEVEL, WALK, Spectrum
+from skly.totals.calibration import calibrated
+from skly.totals.components import LEVEL, N_COMPONENTS, NOISE, WALK, Spectrum
 from skly.totals.dependence import Dependence
+from skly.totals.hierarchy import Level
 from skly.totals.marginals import KNOTS
 from skly.totals.past import Origins, PastForecasts
+from skly.totals.reconciliation import Direct, Means, Trust
 
 Z = 2 * ndtri(0.9)  # the width of an 80% interval, in standard deviations
 QUIET = pytest.mark.filterwarnings("ignore::skly.DataNotice")
@@ -280,3 +283,36 @@ def test_paths_and_totals_cover_both_readings_of_a_last_value(last):
     total = forecaster.predict_total(level=95).iloc[0]
     ends = np.sort([10 * last, 5000])
     assert_allclose(total[["lo_95", "hi_95"]], ends, atol=350, rtol=0.01)
+
+
+@pytest.mark.parametrize("lasting", [0.0, 0.05, 0.15])
+def test_errors_are_made_to_last_until_past_totals_are_covered(lasting):
+    """The correlations are said to be none, and the errors have that share in common."""
+    draws, origins = noise(40, 100, 15), Origins(14 * np.arange(1, 101), 14)
+    errors = lasting**0.5 * draws[..., :1] + (1 - lasting) ** 0.5 * draws[..., 1:]
+    past = PastForecasts(origins, errors, 0 * errors, np.broadcast_to(KNOTS, (40, 100, 14, 13)))
+    white = Dependence.fit(past, pd.RangeIndex(40), np.arange(40), [], (), False)
+    white = white._replace(sample_shares=np.eye(N_COMPONENTS)[[NOISE] * 40])
+    found = calibrated(white, past, (np.full(40, -np.inf), np.full(40, np.inf))).lasting
+    assert found == pytest.approx(lasting, abs=0.025)
+
+
+def test_a_total_of_rare_sales_may_be_nothing():
+    class Blurred(Mean):
+        """One sale in twenty steps, with quantiles that are slight where they should be zero."""
+
+        def predict_quantiles(self, panel, horizon, probabilities):
+            row = np.interp(probabilities, [0.25, 0.5, 0.75, 0.9, 0.96], [0, 0.002, 0.01, 0.1, 1])
+            return np.tile(row, (len(panel), horizon, 1))
+
+    sales = pd.DataFrame(np.random.default_rng(0).binomial(1, 0.05, (200, 10)))
+    assert (fitted(sales, 12, Blurred()).predict_total()["lo_80"] == 0).all()  # 0.95^12 is 0.54
+
+
+def test_the_forecast_of_a_sum_counts_as_far_as_noise_cancels_in_it():
+    many = np.ones((100, 1))
+    means = Means.of(10 * many, many, None, many[:, 0], -np.inf * many, np.inf * many)
+    level = Level((), np.zeros(100, np.int64), 1)
+    for spread, closed in [(10.0, 0.9), (60.0, 0.4), (100.0, 0.0)]:
+        moved = means.moved(level, Direct(np.array([[1100.0]]), np.array([[spread]])), Trust())
+        assert moved.values.sum() == pytest.approx(1000 + 100 * closed)
