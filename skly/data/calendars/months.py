@@ -87,9 +87,10 @@ class Months(Spacing):
         days = wall // DAY
         first, last = days.min(), days.max()
         if anchors.size == anchors.shape[-1] and last - first < days.size // 2:
-            each_day = self.locate(np.arange(first, last + 1) * DAY, anchors)
+            # A panel has the same few dates many times.
+            steps, is_off, is_closed = self.locate(np.arange(first, last + 1) * DAY, anchors)
             days -= first
-            return Located(*(found[days] for found in each_day))
+            return Located(steps[days], is_off[days], is_closed[days])
         months = _month_of(days)
         steps, rest = np.divmod(months - anchors[..., 0], self.stride)
         is_off = (rest != 0) | (np.abs(days - _day_of(months, anchors[..., 1])) > _TOLERANCE)

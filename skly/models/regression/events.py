@@ -76,7 +76,7 @@ class Spans:
         which, size = self.which[known], len(self.days)
         sums, sizes = np.bincount(which, residuals[known], size), np.bincount(which, None, size)
         return {
-            event: float((counts @ sums[dates]) ** 2 / max(counts @ sizes[dates], 1))
+            event: float(counts @ sums[dates]) ** 2 / max(float(counts @ sizes[dates]), 1)
             for event, (dates, counts) in self._stated_dates.items()
         }
 
