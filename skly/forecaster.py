@@ -219,6 +219,7 @@ class Forecaster(BaseEstimator):
 
         The baseline is the forecast with no holiday ahead and every covariate at its usual value:
         the median of its history, or its commonest category. Causes that act together share.
+        Each cause costs two forecasts.
 
         Parameters
         ----------
