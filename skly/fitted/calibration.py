@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 
 from skly.data.arrays import Floats
-from skly.models.histories import ratio
 from skly.models.holdout import Holdout
-from skly.models.quantiles import GRID, MEDIAN, offsets_of
+from skly.models.quantiles import GRID, MEDIAN
 
 _COVERAGES = 1 - 2 * np.array(GRID[:MEDIAN])
 # How far the logarithm of one trial's factor tends to lie from that of the right one.
@@ -37,10 +36,7 @@ class Calibration:
 
         `prior_sd` is the prior standard deviation of the right factor's logarithm.
         """
-        holdout = holdout.without_sparse()  # their bounds lie on zero, whatever the factor
-        misses, offsets = (holdout.actuals - grid[..., MEDIAN])[..., None], offsets_of(grid)
-        arms = np.where(misses > 0, offsets[..., :MEDIAN:-1], -offsets[..., :MEDIAN])
-        needed = np.where(arms > 0, ratio(np.abs(misses), arms), np.nan)
+        needed = holdout.needed_factors(grid)
         edges = np.unique(np.round(np.geomspace(1, holdout.horizon + 1, 5)).astype(int))
         steps, log_factors = [], []
         for first, stop in itertools.pairwise(edges):

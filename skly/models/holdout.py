@@ -8,7 +8,7 @@ import numpy as np
 from skly.data.arrays import Floats, Ints
 from skly.data.panel import Panel
 from skly.models.histories import known_mean, ratio, tails
-from skly.models.quantiles import GRID
+from skly.models.quantiles import GRID, MEDIAN, offsets_of
 from skly.models.traits import traits_of
 
 _MOST_TARGETS = 40_000
@@ -78,9 +78,15 @@ class Holdout:
         """What an array with an entry for each of the panel's values holds after each origin."""
         return buffer.take(self.origins.ends[:, None] + np.arange(self.horizon), mode="clip")
 
-    def without_sparse(self) -> Self:
-        sparse = traits_of(self.origins).zero_shares > 0.25
-        return replace(self, actuals=np.where(sparse[:, None], np.nan, self.actuals))
+    def needed_factors(self, grid: Floats) -> Floats:
+        """On each interval of the grid, widest first, for it to reach the truth; NaN for none.
+
+        Sparse series have none, since their bounds lie on zero whatever the factor.
+        """
+        misses, offsets = (self.actuals - grid[..., MEDIAN])[..., None], offsets_of(grid)
+        misses[traits_of(self.origins).zero_shares > 0.25] = np.nan
+        arms = np.where(misses > 0, offsets[..., :MEDIAN:-1], -offsets[..., :MEDIAN])
+        return np.where(arms > 0, ratio(np.abs(misses), arms), np.nan)
 
     def errors(self, grid: Floats) -> Floats:
         """Scaled quantiles less the truth, a row for each known target."""

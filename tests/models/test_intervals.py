@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skly import DataNotice, Forecaster
 from skly.data.panel import Panel
 from skly.fitted.bounds import Bounds
-from skly.models import Naive, Pretrained
+from skly.models import Ensemble, LagNetwork, Naive, Pretrained
 
 pytestmark = pytest.mark.filterwarnings("error")
 DAYS = pd.date_range("2021-01-04", periods=2500)
@@ -132,3 +132,13 @@ def test_a_day_that_never_sells_has_a_mean_of_zero(forecast):
     points = forecast([sales], 28, calendar_seasons=(7,))[0].reshape(4, 7)
     assert points[:, 5].max() < 0.02 * points.mean()
     assert points.mean() == pytest.approx(sales.mean(), rel=0.15)
+
+
+def test_a_lag_network_that_learns_shared_shocks_by_heart_is_widened():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(100 + rng.normal(0, 5, (200, 1)) + rng.normal(0, 1, (200, 20)))
+    panel = Panel.from_lengths(table.to_numpy().T.ravel(), np.full(20, 200))
+    model = Ensemble([LagNetwork(56, random_state=0)]).fit(panel, 14)
+    width = np.diff(model.predict_quantiles(panel, 14, [0.1, 0.9])).mean()
+    assert width == pytest.approx(2.563 * 26**0.5, rel=0.35)
+    assert model.members_[0].widening_ > 1.5

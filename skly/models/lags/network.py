@@ -16,12 +16,13 @@ from skly.models.holdout import Holdout
 from skly.models.lags.inputs import WindowInputs
 from skly.models.lags.model import LagModel, block_for, lags_for
 from skly.models.lags.windows import Singles, View
-from skly.models.quantiles import GRID, NORMAL_SCORES, at_probabilities
+from skly.models.quantiles import GRID, NORMAL_SCORES, at_probabilities, offsets_of
 from skly.models.settings import check_choice, check_count
 
 _RATE, _RATE_CHANGES = 5e-3, 16
 _MOST_SAMPLES = 200_000
 _MOST_UNITS, _MOST_NETWORKS, _MOST_COUNT = 4096, 100, 10**9
+_CHANCE_FACTOR, _MOST_WIDENING = 1.1, 3.0  # by which the 80% band missed a holdout
 
 
 class LagNetwork(LagModel):
@@ -56,6 +57,8 @@ class LagNetwork(LagModel):
     ----------
     n_lags_ : int
     networks_ : tuple of networks
+    widening_ : float
+        The factor on its intervals that a holdout asked for, or 1.
     """
 
     def __init__(
@@ -100,7 +103,13 @@ class LagNetwork(LagModel):
             self.fit(panel, horizon)
             return None
         self._reset(holdout.past, horizon)._train(holdout.past, 1)
-        return predict_grid(self, holdout.origins, holdout.horizon)
+        grid = predict_grid(self, holdout.origins, holdout.horizon)
+        # A network that has learnt its samples by heart is too sure of new ones.
+        needed = holdout.needed_factors(grid)[..., 1]
+        if self.strategy == "direct" and len(needed := needed[~np.isnan(needed)]):
+            factor = float(np.quantile(needed, 1 - 2 * GRID[1])) / _CHANCE_FACTOR
+            self.widening_ = float(np.clip(round(factor, 3), 1, _MOST_WIDENING))
+        return self._widened(grid)
 
     def partial_fit(self, panel: Panel, horizon: int) -> Self:
         """Go on from the last fit."""
@@ -110,7 +119,10 @@ class LagNetwork(LagModel):
 
     def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
         """Quantiles shaped (series, step, probability)."""
-        return at_probabilities(self._forecast(panel, horizon)[0], probabilities)
+        return at_probabilities(self._widened(self._forecast(panel, horizon)[0]), probabilities)
+
+    def _widened(self, grid: Floats) -> Floats:
+        return grid + (self.widening_ - 1) * offsets_of(grid)
 
     def _reset(self, panel: Panel, horizon: int) -> Self:
         recursive = check_choice("strategy", self.strategy, ("direct", "recursive")) == "recursive"
@@ -123,6 +135,7 @@ class LagNetwork(LagModel):
         self.view_ = View(n_lags, period, bool(self.log), period * bool(self.difference), steady)
         self.inputs_ = WindowInputs.fit(panel, 1 if recursive else block)
         self.networks_: tuple[Network, ...] = ()
+        self.widening_ = 1.0
         return self
 
     def _predict_windows(self, inputs: Singles) -> Floats:
