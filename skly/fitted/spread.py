@@ -1,13 +1,13 @@
-"""The spread of a history that has hardly moved: from the panel's others, or from a prior."""
+"""The spread that a history cannot show: it has hardly moved, or is shorter than the horizon."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from skly.data.arrays import Floats
+from skly.data.arrays import Floats, Ints
 from skly.data.panel import Panel
-from skly.models.histories import known_mean, spread_sample, tails
+from skly.models.histories import known_mean, ratio, spread_sample, tails
 from skly.models.quantiles import at_probabilities
 from skly.models.traits import Traits
 
@@ -18,6 +18,7 @@ _ENOUGH_MOVES = 8
 _FEWEST_POOLED = 30  # moves
 _PRIOR_SCALE = 0.1  # of a logistic distribution of the relative change in one step
 _GROWTH = 0.25  # the power of the step, past those measured: halfway from noise to a walk
+_MOST_MARGIN = 0.3  # as a power of the step
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,22 @@ class PooledSpread:
         ahead = np.arange(1, horizon + 1)
         growth = np.maximum(ahead / steps[-1], 1.0) ** _GROWTH
         return np.transpose([growth * np.interp(ahead, steps, column) for column in table.T])
+
+
+def widen_past_length(offsets: Floats, lengths: Ints, widths: Floats) -> None:
+    """In place: a margin on the steps that lie further ahead than their history is long.
+
+    There the error of a trend outgrows all that the history has shown. The margin grows with half
+    the power of the step that the bands' `widths` have grown with so far, so noise gets hardly any.
+    """
+    horizon, lengths = offsets.shape[1], np.maximum(lengths, 2)
+    rows = np.flatnonzero(lengths < horizon)
+    if len(rows):
+        lengths = lengths[rows]
+        growth = np.maximum(ratio(widths[rows, lengths - 1], widths[rows, 0]), 1.0)
+        powers = np.minimum(np.log(growth) / np.log(lengths) / 2, _MOST_MARGIN)
+        reaches = np.maximum(np.arange(1, horizon + 1) / lengths[:, None], 1.0)
+        offsets[rows] *= (reaches ** powers[:, None])[..., None]
 
 
 def at_least(offsets: Floats, least: Floats, probabilities: Floats) -> Floats:
