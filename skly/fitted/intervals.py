@@ -7,7 +7,7 @@ import numpy as np
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
 from skly.fitted.calibration import Calibration
-from skly.fitted.spread import PooledSpread
+from skly.fitted.spread import PooledSpread, widen_past_length
 from skly.fitted.tails import follow_errors
 from skly.models.traits import traits_of
 
@@ -38,6 +38,7 @@ class Intervals:
             np.maximum.accumulate(distances, axis=1, out=distances)
         beyond = np.arange(self.horizon + 1, distances.shape[1] + 1) / self.horizon
         distances[:, self.horizon :] *= beyond[:, None] ** _UNTESTED_POWER
+        widen_past_length(distances, panel.lengths, distances[..., lower] + distances[..., upper])
         offsets = sides * distances
         self.spread.widen(offsets, panel, traits, probabilities)
         widths = offsets[..., upper] - offsets[..., lower]

@@ -77,20 +77,20 @@ class PooledSpread:
         return np.transpose([growth * np.interp(ahead, steps, column) for column in table.T])
 
 
-def widen_past_length(offsets: Floats, lengths: Ints, widths: Floats) -> None:
+def widen_past_length(distances: Floats, lengths: Ints, widths: Floats) -> None:
     """In place: a margin on the steps that lie further ahead than their history is long.
 
     There the error of a trend outgrows all that the history has shown. The margin grows with half
     the power of the step that the bands' `widths` have grown with so far, so noise gets hardly any.
     """
-    horizon, lengths = offsets.shape[1], np.maximum(lengths, 2)
+    horizon, lengths = distances.shape[1], np.maximum(lengths, 2)
     rows = np.flatnonzero(lengths < horizon)
     if len(rows):
         lengths = lengths[rows]
         growth = np.maximum(ratio(widths[rows, lengths - 1], widths[rows, 0]), 1.0)
         powers = np.minimum(np.log(growth) / np.log(lengths) / 2, _MOST_MARGIN)
         reaches = np.maximum(np.arange(1, horizon + 1) / lengths[:, None], 1.0)
-        offsets[rows] *= (reaches ** powers[:, None])[..., None]
+        distances[rows] *= (reaches ** powers[:, None])[..., None]
 
 
 def at_least(offsets: Floats, least: Floats, probabilities: Floats) -> Floats:

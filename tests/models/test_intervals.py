@@ -86,6 +86,15 @@ def test_alerts_follow_the_errors_that_arrive(has_spikes):
     assert above[1] < 0.003
 
 
+def test_bands_hold_far_past_the_length_of_a_drifting_walk():
+    rng = np.random.default_rng(0)
+    walks = (rng.normal(size=(330, 100)) + rng.normal(0, 0.5, 100)).cumsum(axis=0)
+    forecaster = Forecaster(300, model=Pretrained(), outliers=False, bounds=(None, None))
+    result = forecaster.fit(pd.DataFrame(walks[:30], DAYS[:30])).predict()
+    is_far = np.tile(np.arange(300) >= 150, 100)
+    assert 0.65 < covered(result[is_far], walks[30:].T.ravel()[is_far], 80) < 0.95
+
+
 def test_new_and_unmoving_items_take_their_spread_from_the_others():
     rng = np.random.default_rng(0)
     sales = rng.lognormal(3, 1, 300) * rng.lognormal(0, 0.3, (67, 300))

@@ -38,6 +38,7 @@ _LARGEST_ORDER = 100.0  # units, which are quarters of the usual move
 # and a value that is partly filled is likeliest there.
 _GAP, _GAP_AT_END, _GAP_IF_PARTLY_FILLED = 4.0, 2.5, 1.5
 _GAP_OF_EPISODE, _GAP_OF_ONSET, _GAP_OF_LEVEL = 3.0, 0.8, 2.0
+_LEAST_DEPTH = 0.25  # in logarithms, of a long departure whose first move has rivals
 _PARTLY = 0.55  # of the expected value
 
 
@@ -91,6 +92,7 @@ def scan(
                 gap = _GAP_OF_LEVEL if is_open else _GAP_OF_EPISODE
                 is_rare = (
                     is_brief
+                    and (is_rare or (logged and abs(depth) > _LEAST_DEPTH))
                     and (is_open or evidence.is_rare(errors, t, stop, known, _GAP_OF_ONSET, logged))
                     and evidence.is_rare_for_its_length(
                         adjusted, t, stop, gap, logged, spare, room[4]
@@ -162,7 +164,10 @@ def _is_price_jump(
     step = usual_change(z[:t], 1)
     is_repeated = t < len(z) - 1 and abs(z[-1] - z[t]) < 0.3 * abs(error)
     if not logged:
-        is_plausible = abs(error) < 20 * step or not step > 0
+        is_decimal = 7 < ratio < 14  # near zero no other ratio means anything
+        is_plausible = (
+            abs(error) < (20 if is_decimal or is_seasonal else 500) * step or not step > 0
+        )
     else:
         is_plausible = 0.5 < ratio < 2.5 if is_repeated else 0.68 < ratio < 1.5
     wanders = usual_change(z[:t], 6) >= 1.5 * step
