@@ -38,23 +38,24 @@ def logistic(x: Any) -> Any:
 @inlined
 def activate(activation: int, units: Matrix) -> None:
     """Replace each z by f(z)."""
-    if activation == IDENTITY:
-        return
-    if activation == GATED:
+    places = range(0, units.rows * units.row_step, lane_count(units.data))
+    if activation == RELU:  # a loop of its own, as a choice within would cost more than the work
+        for at in places:
+            z = load(units.data, at)
+            store(units.data, at, where(z < 0.0, 0.0, z))
+    elif activation == GATED:
         _gate(units)
-        return
-    column = 0
-    for at in range(0, units.rows * units.row_step, lane_count(units.data)):
-        z = load(units.data, at)
-        if activation == RELU:
-            h = where(z < 0.0, 0.0, z)
-        elif activation == TANH:
-            h = tanh(z)
-        else:
-            h = keep_first(logistic(z), units.columns - column)  # the padding must stay zero
-            column += lane_count(units.data)
-            column = column if column < units.row_step else 0
-        store(units.data, at, h)
+    elif activation != IDENTITY:
+        column = 0
+        for at in places:
+            z = load(units.data, at)
+            if activation == TANH:
+                h = tanh(z)
+            else:
+                h = keep_first(logistic(z), units.columns - column)  # the padding must stay zero
+                column += lane_count(units.data)
+                column = column if column < units.row_step else 0
+            store(units.data, at, h)
 
 
 @inlined

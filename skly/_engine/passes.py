@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from skly._engine.activations import activate, apply_slope
+from skly._engine.activations import RELU, activate, apply_slope
 from skly._engine.compiling import inlined, jitable
-from skly._engine.lanes import advance, lane_count, load, load_first, store
+from skly._engine.lanes import advance, lane_count, load, load_first, store, where
 from skly._engine.layout import Layers, biases_of, units_of, weights_of
 from skly._engine.matrices import Matrix, Pointer, by_rows, multiply, multiply_by_dots, transposed
 
@@ -53,15 +53,50 @@ def backward(
     units = units_of(layers, layers.units, layers.last, first, stop)
     deltas = units_of(layers, scratch.deltas, layers.last, first, stop)
     apply_slope(layers.output_activation, units, deltas)
+    _add_column_sums(deltas, biases_of(layers, gradient, layers.last).data)
     for layer in range(layers.last, 0, -1):
         below = units_of(layers, layers.units, layer - 1, first, stop)
-        _add_column_sums(deltas, biases_of(layers, gradient, layer).data)
-        _add_weight_gradient(below, deltas, weights_of(layers, gradient, layer))
-        if layer > 1:
-            deltas_below = units_of(layers, scratch.deltas, layer - 1, first, stop)
-            _pass_down(deltas, weights_of(layers, parameters, layer), scratch, deltas_below)
+        by_weights = weights_of(layers, gradient, layer)
+        if layer == 1:
+            _add_weight_gradient(below, deltas, by_weights)
+            break
+        weights, by_biases = (
+            weights_of(layers, parameters, layer),
+            biases_of(layers, gradient, layer - 1),
+        )
+        deltas_below = units_of(layers, scratch.deltas, layer - 1, first, stop)
+        if deltas.columns == 1 and layers.activation == RELU:
+            _from_one_unit(
+                below, deltas, weights.data, by_weights.data, by_biases.data, deltas_below
+            )
+        else:
+            _add_weight_gradient(below, deltas, by_weights)
+            _pass_down(deltas, weights, scratch, deltas_below)
             apply_slope(layers.activation, below, deltas_below)
-            deltas = deltas_below
+            _add_column_sums(deltas_below, by_biases.data)
+        deltas = deltas_below
+
+
+@inlined
+def _from_one_unit(
+    below: Matrix,
+    deltas: Matrix,
+    weights: Pointer,
+    by_weights: Pointer,
+    by_biases: Pointer,
+    out: Matrix,
+) -> None:
+    """The four steps back from a lone unit to a ReLU layer, in one sweep instead of four."""
+    for j in range(0, below.columns, lane_count(weights)):
+        weight, by_weight, by_bias = load(weights, j), load(by_weights, j), load(by_biases, j)
+        for i in range(below.rows):
+            h, above = load(below.data, i * below.row_step + j), deltas[i, 0]
+            by_weight += h * above
+            delta = where(h > 0.0, weight * above, 0.0)
+            store(out.data, i * below.row_step + j, delta)
+            by_bias += delta
+        store(by_weights, j, by_weight)
+        store(by_biases, j, by_bias)
 
 
 @inlined
