@@ -8,6 +8,7 @@ import operator
 from functools import cache
 from typing import Any
 
+from llvmlite.ir import MDValue
 from numba import types
 from numba.core import cgutils, ir
 from numba.core.datamodel import default_manager
@@ -29,12 +30,26 @@ def _is_element(array: Any, index: Any) -> bool:
     return is_whole and all(isinstance(each, types.Integer) for each in indices)
 
 
+def _without_runtime_unrolling(module: Any) -> Any:
+    """Hints for a jump back. Unrolled loops of unknown length are long, and run no faster."""
+    hint = module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+    hints = MDValue(module, (), name=str(len(module.metadata)))
+    hints.operands = (hints, hint)  # LLVM wants the list to name itself first
+    return hints
+
+
 class LeanLower(Lower):
     def init(self) -> None:
         super().init()
         self.context.enable_nrt = not self._only_borrows()
         for block in self.blocks.values():
             block.body = [each for each in block.body if not self._is_idle(each)]
+        self._loop_hints = _without_runtime_unrolling(self.module)
+
+    def post_block(self, block: Any) -> None:
+        super().post_block(block)
+        if any(self.blkmap[target].is_terminated for target in block.terminator.get_targets()):
+            self.builder.block.terminator.set_metadata("llvm.loop", self._loop_hints)
 
     def _is_idle(self, statement: Any) -> bool:
         """Deleting a variable matters only if that gives up a reference."""
