@@ -60,20 +60,16 @@ def backward(
         if layer == 1:
             _add_weight_gradient(below, deltas, by_weights)
             break
-        weights, by_biases = (
-            weights_of(layers, parameters, layer),
-            biases_of(layers, gradient, layer - 1),
-        )
+        weights = weights_of(layers, parameters, layer)
+        by_biases = biases_of(layers, gradient, layer - 1).data
         deltas_below = units_of(layers, scratch.deltas, layer - 1, first, stop)
         if deltas.columns == 1 and layers.activation == RELU:
-            _from_one_unit(
-                below, deltas, weights.data, by_weights.data, by_biases.data, deltas_below
-            )
+            _from_one_unit(below, deltas, weights.data, by_weights.data, by_biases, deltas_below)
         else:
             _add_weight_gradient(below, deltas, by_weights)
             _pass_down(deltas, weights, scratch, deltas_below)
             apply_slope(layers.activation, below, deltas_below)
-            _add_column_sums(deltas_below, by_biases.data)
+            _add_column_sums(deltas_below, by_biases)
         deltas = deltas_below
 
 

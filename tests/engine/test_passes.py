@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
@@ -50,6 +50,7 @@ def trainer_of(network, **options):
     activation=st.sampled_from(ACTIVATIONS),
     output_activation=st.sampled_from(ACTIVATIONS),
 )
+@example(sizes=[20, 17, 100, 1], n_rows=33, activation="relu", output_activation="identity")
 def test_outputs_and_gradients(dtype, tolerance, sizes, n_rows, activation, output_activation):
     rng = np.random.default_rng(0)
     network = Network.zeros(sizes, activation, output_activation, dtype).randomize(rng)

@@ -9,9 +9,9 @@ from numba.core.compiler import CompilerBase
 from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.ir_utils import build_definitions
 
-from skly._engine.compiler.builtins import STAND_INS
 from skly._engine.compiler.linking import HelperLibrary, KernelLibrary
 from skly._engine.compiler.lowering import LeanLower
+from skly._engine.compiler.stand_ins import STAND_INS
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -49,7 +49,7 @@ class _Lowering(typed_passes.NativeLowering):
     lowering_class = LeanLower
 
 
-@cache
+@cache  # one for all kernels
 class _RememberingContext:
     """Type inference asks about each `+` again and again, and numba tries every `+` it knows."""
 
