@@ -55,6 +55,59 @@ def test_slips_that_share_a_phase_by_chance_or_follow_a_dip_are_found():
     assert set_aside(values, seasons=(4,)) == [[510, 514, 557, 558, 559]]
 
 
+def walk(size, start=100.0):
+    return start + np.random.default_rng(0).normal(size=size).cumsum()
+
+
+@pytest.mark.parametrize("start", [100.0, -100.0])
+@pytest.mark.parametrize("factors", [(10, 10), (0, 0), (10, 0, 10)])
+def test_several_bad_last_values_are_no_jump_of_a_price(factors, start):
+    values = walk(200, start)
+    values[-len(factors) :] *= factors
+    assert set_aside(values) == [list(range(200 - len(factors), 200))]
+
+
+def test_three_wild_values_that_disagree_are_no_level():
+    values = walk(200)
+    values[-3:] *= 20, 200, 20
+    assert set_aside(values) == [[197, 198, 199]]
+
+
+def test_five_slips_do_not_hide_each_other():
+    values = np.random.default_rng(0).normal(100, 3, 72)
+    values[[14, 25, 37, 67, 71]] *= 10, 0, 10, 10, 0.1
+    assert set_aside(values) == [[14, 25, 37, 67, 71]]
+
+
+def test_an_outage_is_found_among_dips_as_deep():
+    values = np.random.default_rng(0).normal(100, 5, 600)
+    values[np.random.default_rng(1).choice(500, 12)] = 10
+    values[540:570] = 10
+    assert set_aside(values) == [list(range(540, 570))]
+
+
+def test_a_slow_recovery_belongs_to_its_shock():
+    values = np.random.default_rng(0).normal(100, 1, 400)
+    values[300:360] *= np.linspace(0.2, 0.9, 60)
+    three_quarters_back = 348
+    assert set(range(300, three_quarters_back)) <= set(set_aside(values)[0]) <= set(range(300, 360))
+
+
+def test_one_spike_does_not_end_a_long_drop():
+    values = np.random.default_rng(0).normal(35, 1, 400)
+    values[360:] /= 100
+    values[-1] = 8
+    assert set_aside(values) == [[399]]
+
+
+@pytest.mark.parametrize(("firsts", "is_kept"), [([50, 217], False), ([50, 131, 217], True)])
+def test_bursts_that_keep_coming_are_kept(firsts, is_kept):
+    values = np.random.default_rng(0).normal(100, 3, 600)
+    places = [first + step for first in firsts for step in range(4)]
+    values[places] *= 5
+    assert set_aside(values) == [[] if is_kept else places]
+
+
 def test_a_slip_long_ago_is_found_too():
     values = np.random.default_rng(0).normal(100, 3, 10_000)
     values[[77, 5000]] = 900
@@ -143,6 +196,16 @@ def test_a_launch_starts_the_history_afresh(earlier, length):
     values = np.random.default_rng(0).poisson(rates) * 1.0
     values[299] = 0
     assert since_launch(Panel.from_lengths(values, np.array([314]))).lengths == [length]
+
+
+def test_a_model_learns_from_the_launch_on():
+    class Recorder(Naive):
+        def fit(self, panel, horizon):
+            self.lengths_ = panel.lengths.tolist()
+            return super().fit(panel, horizon)
+
+    values = np.r_[np.zeros(300), np.random.default_rng(0).poisson(20, 14)]
+    assert Forecaster(7, model=Recorder()).fit(values).model_.lengths_ == [14]
 
 
 def test_a_lockdown_does_not_return():

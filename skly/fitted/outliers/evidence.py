@@ -34,7 +34,7 @@ def is_rare(errors: Floats, first: int, stop: int, known: int, gap: float, logge
 
 
 @jitable
-def is_rare_for_its_length(
+def is_rare_for_length(
     z: Floats, first: int, stop: int, gap: float, logged: bool, means: Floats, errors: Floats
 ) -> bool:
     """`is_rare` among the means of blocks as long as the departure, where noise averages out."""

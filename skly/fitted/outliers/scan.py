@@ -37,7 +37,7 @@ _LARGEST_ORDER = 100.0  # units, which are quarters of the usual move
 # How far a departure must lie beyond other errors, as a factor. At the end a miss costs most,
 # and a value that is partly filled is likeliest there.
 _GAP, _GAP_AT_END, _GAP_IF_PARTLY_FILLED = 4.0, 2.5, 1.5
-_GAP_OF_EPISODE, _GAP_OF_ONSET, _GAP_OF_LEVEL = 3.0, 0.8, 2.0
+_GAP_OF_EPISODE, _GAP_OF_LEVEL = 3.0, 2.0
 _LEAST_DEPTH = 0.25  # in logarithms, of a long departure whose first move has rivals
 _PARTLY = 0.55  # of the expected value
 
@@ -63,7 +63,7 @@ def scan(
             continue
         usual, is_seasonal = adjust(z, known, seasons, spare, adjusted)
         one_step_errors(adjusted, errors)
-        resume = 0
+        resume, largest_kept = 0, 0.0  # the size of a long departure that had rivals
         for t in range(n):
             error, least = errors[t], _LEAST_ERROR * usual / (1 if t < n - 2 else 2)
             if not abs(error) > least or t < resume or count == most:
@@ -86,19 +86,21 @@ def scan(
                 is_gross = logged and not 1 / _GROSS < ratio < _MANIFOLD
                 towers = is_gross and not evidence.has_precedent(z, 0, t, error, logged)
             is_rare = towers or evidence.is_rare(errors, t, stop, known, gap, logged)
-            if is_rare and is_brief and not is_open:
+            if (is_rare or not is_long) and is_brief and not is_open:
                 errors[stop] *= abs(adjusted[stop] - adjusted[t] + error) > abs(depth)  # the return
             if is_long and not (is_rare and is_open):
+                if not is_brief or not (is_rare or (logged and abs(depth) > _LEAST_DEPTH)):
+                    continue
+                size = abs(depth) * min(length, 2 * _CONFIRMING)
+                if not (is_open or is_rare or size > largest_kept):
+                    continue
                 gap = _GAP_OF_LEVEL if is_open else _GAP_OF_EPISODE
-                is_rare = (
-                    is_brief
-                    and (is_rare or (logged and abs(depth) > _LEAST_DEPTH))
-                    and (is_open or evidence.is_rare(errors, t, stop, known, _GAP_OF_ONSET, logged))
-                    and evidence.is_rare_for_its_length(
-                        adjusted, t, stop, gap, logged, spare, room[4]
-                    )
-                )
-            if not is_rare or evidence.is_explained(errors, covariates[starts[i] : ends[i]], t):
+                if not evidence.is_rare_for_length(adjusted, t, stop, gap, logged, spare, room[4]):
+                    largest_kept = max(largest_kept, size)
+                    continue
+            elif not is_rare:
+                continue
+            if evidence.is_explained(errors, covariates[starts[i] : ends[i]], t):
                 continue
             one_step_errors(z, spare)
             is_return = is_open and evidence.has_precedent(
@@ -145,12 +147,15 @@ def _follow(
         stop += 1
     last = sign * (z[-1] - base)
     if stop == n:
+        if length == _CONFIRMING and logged and peak - min(abs(error), last) > math.log(8):
+            length -= 1  # wild values that disagree confirm nothing
         is_level = length < _CONFIRMING or 2 * last > peak
         length *= n - first <= _YOUNG and 3 * abs(error) >= peak and is_level
     elif length >= _CONFIRMING:
         is_back = n - stop >= _CONFIRMING or -peak / 2 < last < max(0.75 * near, 2 * usual)
         length *= is_back and stop - first <= _LONGEST_PER_RETURN * (n - stop)
-        for t in range(stop, min(2 * stop - first + 1, n)):  # a slow recovery belongs to it
+        # A slow recovery belongs to it.
+        for t in range(stop, min(first + min(4 * (stop - first), n // 4) + 1, n - 2)):
             if sign * (z[t] - base) < 2 * usual:
                 return t, length, sign * total / length
     return stop, length, sign * total / length
@@ -164,10 +169,8 @@ def _is_price_jump(
     step = usual_change(z[:t], 1)
     is_repeated = t < len(z) - 1 and abs(z[-1] - z[t]) < 0.3 * abs(error)
     if not logged:
-        is_decimal = 7 < ratio < 14  # near zero no other ratio means anything
-        is_plausible = (
-            abs(error) < (20 if is_decimal or is_seasonal else 500) * step or not step > 0
-        )
+        is_near_zero = abs(error / (ratio - 1)) < 6 * step  # where a misplaced point moves little
+        is_plausible = abs(error) < (500 if is_near_zero else 20) * step or not step > 0
     else:
         is_plausible = 0.5 < ratio < 2.5 if is_repeated else 0.68 < ratio < 1.5
     wanders = usual_change(z[:t], 6) >= 1.5 * step
