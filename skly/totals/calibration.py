@@ -13,8 +13,9 @@ from skly.totals.kernel import add_paths, normal_pool
 from skly.totals.marginals import KNOTS, Marginals, spread_of
 from skly.totals.past import PastForecasts
 
-_SHARES = (0.0, 0.08, 0.2)  # that are tried for `Dependence.lasting`
+_SHARES = (0.0, 0.02, 0.08, 0.2)  # that are tried for `Dependence.lasting`
 _TAILS = np.array([0.1, 0.05, 0.025])
+_SIDES = np.array([0.2, 0.8])  # A service level needs the worse side, and an interval both.
 _N_PATHS = 127
 _PRIOR_SD = 0.4  # of the misses, in multiples of the right number
 _TRIAL_SD = 3.5  # likewise, of one total's
@@ -59,8 +60,7 @@ def calibrated(
 
 
 def _misses(draws: Floats, totals: Floats) -> Floats:
-    """How often each total falls in the tails of its draws, over how often it should, on the
-    side that misses more.
+    """How often each total falls in the tails of its draws, over how often it should.
 
     Its rank is spread over the draws that it ties with (Czado, Gneiting and Held, 2009).
     """
@@ -68,4 +68,4 @@ def _misses(draws: Floats, totals: Floats) -> Floats:
     below, ranks = draws.shape[1] - above - ties, _TAILS[:, None] * (draws.shape[1] + 1)
     sides = [np.clip((ranks - beyond) / (ties + 1), 0, 1) for beyond in (below, above)]
     rates = np.mean(sides / _TAILS[:, None], axis=1)
-    return np.asarray(rates[rates.mean(axis=1).argmax()])
+    return np.asarray(_SIDES @ rates[rates.mean(axis=1).argsort()])

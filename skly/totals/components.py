@@ -72,7 +72,7 @@ def with_surplus(shares: Floats, surplus: Floats) -> Floats:
 
 def with_lasting(shares: Floats, lasting: float) -> Floats:
     """That share of the errors that pass within a few steps becomes one for the whole horizon."""
-    return _moved_to_level(shares, lasting * (_MEMORIES < 0.9))
+    return _moved_to_level(shares, np.where(_MEMORIES < 0.9, lasting, 0.0))
 
 
 def _moved_to_level(shares: Floats, parts: Floats) -> Floats:
