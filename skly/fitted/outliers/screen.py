@@ -193,7 +193,8 @@ def _times(panel: Panel, found: Departures) -> np.typing.NDArray[np.datetime64]:
 
 def _first_and_last_times(panel: Panel) -> np.typing.NDArray[np.datetime64]:
     assert panel.dates is not None
-    return panel.dates.clock.take(np.stack([panel.starts, panel.ends - 1]) + panel.dates.shifts)
+    slots = np.stack([panel.starts, panel.ends - 1]) + panel.dates.shifts
+    return np.asarray(panel.dates.clock[slots])
 
 
 def _is_unrefuted(panel: Panel, found: Departures) -> Mask:
