@@ -198,14 +198,15 @@ def test_a_launch_starts_the_history_afresh(earlier, length):
     assert since_launch(Panel.from_lengths(values, np.array([314]))).lengths == [length]
 
 
-def test_a_model_learns_from_the_launch_on():
+@pytest.mark.parametrize("steps", [3, 14])
+def test_a_model_learns_from_the_launch_on(steps):
     class Recorder(Naive):
         def fit(self, panel, horizon):
             self.lengths_ = panel.lengths.tolist()
             return super().fit(panel, horizon)
 
-    values = np.r_[np.zeros(300), np.random.default_rng(0).poisson(20, 14)]
-    assert Forecaster(7, model=Recorder()).fit(values).model_.lengths_ == [14]
+    values = np.r_[np.zeros(300), np.random.default_rng(0).poisson(20, steps)]
+    assert Forecaster(7, model=Recorder()).fit(values).model_.lengths_ == [steps]
 
 
 def test_a_lockdown_does_not_return():

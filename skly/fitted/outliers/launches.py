@@ -7,7 +7,7 @@ import numpy as np
 from skly.data.panel import Panel
 from skly.models.histories import known_mean, tails
 
-_SHORTEST, _LONGEST = 7, 100  # steps since a launch
+_SHORTEST, _LONGEST = 3, 100  # steps since a launch
 _DORMANT = 0.02  # the mean before it, as a share of the mean since
 
 
