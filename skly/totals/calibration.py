@@ -40,10 +40,8 @@ def calibrated(
 
     def misses(lasting: float) -> Floats:
         loadings = dependence._replace(lasting=lasting).loadings(series, spreads)
-        loadings, sums = (
-            np.linalg.norm(loadings, axis=1, keepdims=True),
-            np.zeros((count, _N_PATHS)),
-        )
+        loadings = np.linalg.norm(loadings, axis=1, keepdims=True)  # a series alone shares nothing
+        sums = np.zeros((count, _N_PATHS))
         add_paths(sums, places, quantiles, bends, KNOTS, sources, loadings, *process)
         return _misses(sums, totals)
 
@@ -62,7 +60,7 @@ def calibrated(
 def _misses(draws: Floats, totals: Floats) -> Floats:
     """How often each total falls in the tails of its draws, over how often it should.
 
-    Its rank is spread over the draws that it ties with (Czado, Gneiting and Held, 2009).
+    Its rank is spread over the draws that it ties with, as in a randomised PIT.
     """
     above, ties = (draws > totals[:, None]).sum(axis=1), (draws == totals[:, None]).sum(axis=1)
     below, ranks = draws.shape[1] - above - ties, _TAILS[:, None] * (draws.shape[1] + 1)

@@ -13,12 +13,14 @@ from scipy.special import ndtri
 from skly.data.arrays import Floats
 from skly.models.histories import known_mean, ratio
 from skly.totals.hierarchy import Level
+from skly.totals.past import Origins
 
 BAND = np.array([0.1, 0.9])
 """The probabilities that give the spread of a group's own forecast."""
 _PRIOR_SD = 0.2  # of the part of the gap that is right to close
 _INDEPENDENT_GROUPS = 10  # Groups share their shocks, so any number say as much as these.
 _LARGEST_MOVE = 2.0  # spreads, for one level
+_FEWEST_GAPS = 6  # to tell their range
 
 
 class Trust(NamedTuple):
@@ -28,6 +30,8 @@ class Trust(NamedTuple):
     """The part of the gap that would have been best to close."""
     belief: float = 0.0
     """Its weight against the prior, from 0 to 1."""
+    usual: tuple[float, float] = -np.inf, np.inf
+    """The range of gaps over a horizon, in spreads. Past it, the sum's own forecast has failed."""
 
 
 class Direct(NamedTuple):
@@ -69,6 +73,9 @@ class Means(NamedTuple):
         gaps = direct.means * shares - level.sums(np.nan_to_num(plain))
         return np.where((shares >= 0.5) & (level.sums(is_known) > 1), np.nan_to_num(gaps), 0.0)
 
+    def summed_spreads(self, level: Level) -> Floats:
+        return level.sums(np.nan_to_num(self.spreads))
+
     def moved(self, level: Level, direct: Direct, trust: Trust) -> Self:
         """Uncertain series move most. None leaves its bounds, and none without doubt moves."""
         rooms = np.minimum(self.values - self.low, self.high - self.values)
@@ -76,10 +83,12 @@ class Means(NamedTuple):
         sums = level.sums(weights)
         # A sum shows what noise hides in its series only as far as that noise cancels in it.
         least = np.sqrt(level.sums(ratio(weights, sums[level.groups]) ** 2))
-        left = ratio(np.nan_to_num(direct.spreads), level.sums(np.nan_to_num(self.spreads)))
-        prior = 1 - np.maximum(np.minimum(left, 1), least)
+        gaps, spreads = self.gaps(level, direct), self.summed_spreads(level)
+        prior = 1 - np.maximum(np.minimum(ratio(np.nan_to_num(direct.spreads), spreads), 1), least)
         closed = prior + trust.belief * (trust.best - prior)
-        moves = ratio(closed * self.gaps(level, direct), sums).clip(-_LARGEST_MOVE, _LARGEST_MOVE)
+        whole = ratio(gaps.sum(axis=1), spreads.sum(axis=1))[:, None]
+        closed *= 1 - ratio(np.abs(whole - whole.clip(*trust.usual)), np.abs(whole))
+        moves = ratio(closed * gaps, sums).clip(-_LARGEST_MOVE, _LARGEST_MOVE)
         values = np.clip(self.values + weights * moves[level.groups], self.low, self.high)
         return self._replace(values=values)
 
@@ -93,15 +102,22 @@ def reconcile(
 
 
 def learn_trust(
-    means: Means, levels: list[Level], direct: list[Direct], actuals: Floats, trials: float
+    means: Means, levels: list[Level], direct: list[Direct], actuals: Floats, origins: Origins
 ) -> list[Trust]:
     """Reconcile past forecasts, and regress each level's errors on its gaps."""
-    trusts = []
+    # Errors within a horizon are neither one draw nor independent ones.
+    trusts, trials = [], origins.trials * origins.horizon**0.5
     for level, forecasts in zip(levels, direct, strict=True):
         gaps = means.gaps(level, forecasts)
         errors = level.sums(np.nan_to_num(actuals - means.values)) * (gaps != 0)
         scales = known_mean(np.abs(errors) + np.abs(errors - gaps))[:, None]
-        trusts.append(_regression(ratio(errors, scales), ratio(gaps, scales), trials))
+        trust = _regression(ratio(errors, scales), ratio(gaps, scales), trials)
+        both = np.reshape([gaps, means.summed_spreads(level)], (2, -1, origins.horizon))
+        wholes = ratio(*both.sum(axis=2))
+        if np.count_nonzero(wholes) >= _FEWEST_GAPS:
+            low, high = min(wholes.min(), 0.0), max(wholes.max(), 0.0)
+            trust = trust._replace(usual=(low - (high - low) / 3, high + (high - low) / 3))
+        trusts.append(trust)
         means = means.moved(level, forecasts, trusts[-1])
     return trusts
 

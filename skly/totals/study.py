@@ -91,6 +91,4 @@ def _trusts(
     blind = np.vstack([forecast(part).means for part in parts]) if aggregation.is_blind else None
     means = Means.of(values, spreads, blind, sizes, *(limit[:, None] for limit in limits))
     direct = [forecast(aggregation.panel(each)) for each in sums]
-    # Errors within a horizon are neither one draw nor independent ones.
-    trials = past.origins.trials * past.origins.horizon**0.5
-    return learn_trust(means, levels, direct, actuals, trials)
+    return learn_trust(means, levels, direct, actuals, past.origins)

@@ -316,3 +316,6 @@ def test_the_forecast_of_a_sum_counts_as_far_as_noise_cancels_in_it():
     for spread, closed in [(10.0, 0.9), (60.0, 0.4), (100.0, 0.0)]:
         moved = means.moved(level, Direct(np.array([[1100.0]]), np.array([[spread]])), Trust())
         assert moved.values.sum() == pytest.approx(1000 + 100 * closed)
+    sure = Direct(np.array([[500.0]]), np.array([[10.0]]))
+    moved = means.moved(level, sure, Trust(usual=(-1.0, 3.0)))  # a gap of 5 spreads counts as 1
+    assert moved.values.sum() == pytest.approx(1000 - 100 * 0.9)
