@@ -3,6 +3,7 @@
 import gc
 import math
 import sys
+from itertools import product
 from typing import NamedTuple
 
 import numba
@@ -55,6 +56,25 @@ def extremes(a, b):
     room = np.zeros((2, 2), np.float64)
     room[0, 0], room[0, 1], room[1, 0] = min(a, b), max(a, b), max(-1, min(a, b, 2))
     return room
+
+
+@compiled
+def stretches(values, start, stop):
+    return values[start:stop], values[start:], values[:stop]
+
+
+def test_slices_are_clipped_as_in_numpy_and_keep_their_array_alive():
+    values = np.arange(4.0)
+    references = sys.getrefcount(values)
+    for start, stop in product(range(-6, 7), repeat=2):
+        found, expected = stretches(values, start, stop), stretches.py_func(values, start, stop)
+        assert list(map(list, found)) == list(map(list, expected))
+    del found, expected
+    gc.collect()
+    assert sys.getrefcount(values) == references
+    kept = stretches(values, 1, 3)
+    assert sys.getrefcount(values) > references
+    assert np.shares_memory(kept[0], values)
 
 
 def test_indices_count_from_either_end_and_arrays_are_let_go():

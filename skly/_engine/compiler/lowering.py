@@ -30,6 +30,11 @@ def _is_element(array: Any, index: Any) -> bool:
     return is_whole and all(isinstance(each, types.Integer) for each in indices)
 
 
+def _is_stretch(array: Any, index: Any) -> bool:
+    is_line = isinstance(array, types.Array) and array.ndim == 1 and array.layout == "C"
+    return is_line and index == types.slice2_type
+
+
 def _without_runtime_unrolling(module: Any) -> Any:
     """Hints for a jump back. Unrolled loops of unknown length are long, and run no faster."""
     hint = module.add_metadata(["llvm.loop.unroll.runtime.disable"])
@@ -123,6 +128,8 @@ class LeanLower(Lower):
         return self.context.cast(self.builder, value, signature.return_type, result)
 
     def lower_getitem(self, result: Any, expr: Any, array: Any, index: Any, signature: Any) -> Any:
+        if _is_stretch(*signature.args) and self.typeof(array.name) == result:
+            return self._stretch(self.loadvar(array.name), self.loadvar(index.name), result)
         if not _is_element(self.typeof(array.name), self.typeof(index.name)):
             return super().lower_getitem(result, expr, array, index, signature)
         dtype = signature.return_type
@@ -135,6 +142,27 @@ class LeanLower(Lower):
         dtype = signature.args[0].dtype
         number = self._cast_var(value, dtype)
         return self.context.pack_value(self.builder, dtype, number, self._address(array, index))
+
+    def _stretch(self, array: Any, bounds: Any, array_type: Any) -> Any:
+        """`array[start:stop]`."""
+        builder, model = self.builder, default_manager[array_type]
+        length = builder.extract_value(model.get(builder, array, "shape"), 0)
+        zero = length.type(0)
+
+        def clipped(place: Any, least: Any) -> Any:
+            from_end = builder.icmp_signed("<", place, zero)
+            place = builder.select(from_end, builder.add(place, length), place)
+            place = builder.select(builder.icmp_signed("<", place, least), least, place)
+            return builder.select(builder.icmp_signed(">", place, length), length, place)
+
+        start = clipped(builder.extract_value(bounds, 0), zero)
+        count = builder.sub(clipped(builder.extract_value(bounds, 1), start), start)
+        data = builder.gep(model.get(builder, array, "data"), [start])
+        fields = {"data": data, "nitems": count, "shape": cgutils.pack_array(builder, [count])}
+        for name, value in fields.items():
+            array = model.set(builder, array, value, name)
+        self.incref(array_type, array)
+        return array
 
     def _address(self, array: Any, index: Any) -> Any:
         builder, array_type = self.builder, self.typeof(array.name)
