@@ -1,7 +1,7 @@
 """What happens to real histories: shocks, launches, closures, limits, slips and blanks."""
 
 import numpy as np
-from processes import between, repeated
+from processes import between, repeated, spells
 
 
 def disturb(rng, y, periods, end):
@@ -23,6 +23,8 @@ def disturb(rng, y, periods, end):
             depth[at + length : at + length * 4] = np.linspace(1, 0, length * 3) ** 2
         factor = rng.choice([0, rng.uniform(0, 0.7), rng.uniform(0, 0.7), rng.uniform(1.4, 3)])
         return y * (1 + (factor - 1) * depth[:n])
+    if kind > 0.975 and is_amount:  # a customer won or lost
+        return y * between(rng, 0.25, 3) ** (np.arange(n) >= at)
     if kind < 0.07:  # a new level
         step = np.abs(np.diff(y)).mean() * between(rng, 4, 30) * rng.choice([-1, 1])
         shifted = y + step * (np.arange(n) >= at)
@@ -44,6 +46,9 @@ def disturb(rng, y, periods, end):
     if kind < 0.14:  # a price that seldom moves
         moves = rng.random(n) < between(rng, 0.01, 0.3)
         return y[np.maximum.accumulate(np.arange(n) * moves)]
+    if kind < 0.2 and period >= 24:  # a sensor that sticks, now and then
+        stuck = spells(rng, n, n * between(rng, 0.1, 2), n * between(rng, 0.003, 0.1)) > 0
+        return y[np.maximum.accumulate(np.arange(n) * ~stuck)]
     return y
 
 

@@ -13,12 +13,12 @@ from soap import Soap
 
 from skly._engine import Network, Samples, Trainer, new_memory, rules
 from skly.models.pretrained.features import describe
-from skly.models.pretrained.samples import LEVELS, draw_views, targets_of
+from skly.models.pretrained.samples import LEVELS, draw_views, jitter, targets_of
 from skly.models.pretrained.slots import N_FEATURES
-from skly.models.pretrained.weights import WEIGHTS_FILE, write_network
+from skly.models.pretrained.weights import ACTIVATION, WEIGHTS_FILE, write_network
 
-HIDDEN, ROWS, RATE, DECAY, BATCH = (256, 192, 192, 128), 160_000_000, 1.6e-3, 0.02, 4096
-# Batches are drawn from a pool, of which each round renews a part. A row is seen about twice.
+HIDDEN, ROWS, RATE, DECAY, BATCH = (192, 160, 128), 240_000_000, 2e-3, 0.02, 4096
+# Batches are drawn from a pool, of which each round renews a part. A row is seen about three times.
 POOL, ROWS_PER_ROUND, RENEWED = 4_000_000, 50 * BATCH, 70_000
 
 
@@ -35,10 +35,10 @@ def simulated_rows(rng, n_rows):
     return np.concatenate(features)[:n_rows], np.concatenate(targets)[:n_rows, None]
 
 
-def descend(trainer, optimisers, samples, rows, rate):
+def descend(trainer, optimisers, samples, rate):
     """One step. A layer's biases count as one more row of its weights."""
     network = trainer.network
-    means, _, flat = trainer.gradient(samples, rows)
+    means, _, flat = trainer.gradient(samples)
     gradient = Network(network.sizes, network.activation, network.output_activation, flat)
     layers = zip(network.coefs, network.intercepts, optimisers, strict=True)
     for layer, (weights, biases, optimiser) in enumerate(layers):
@@ -51,7 +51,8 @@ def descend(trainer, optimisers, samples, rows, rate):
 
 def pretrain(seed, n_rows=ROWS, hidden=HIDDEN):
     rng, simulation_rng = np.random.default_rng(seed).spawn(2)
-    network = Network.zeros((N_FEATURES, *hidden, len(LEVELS))).randomize(rng, zero_output=True)
+    network = Network.zeros((N_FEATURES, *hidden, len(LEVELS)), ACTIVATION)
+    network.randomize(rng, zero_output=True)
     trainer = Trainer(network, rules.pinball(LEVELS), new_memory(network, seed))
     optimisers = [Soap((len(weights) + 1, weights.shape[1])) for weights in network.coefs]
     size = min(POOL, n_rows)
@@ -62,10 +63,11 @@ def pretrain(seed, n_rows=ROWS, hidden=HIDDEN):
             places = np.arange(filled, filled + renewed) % size
             features[places], targets[places] = simulated_rows(simulation_rng, renewed)
             filled += renewed
-        samples = Samples.of(features, targets)
         rate = RATE * min((done + 1) / 3, 1, 1.3 * (1 - (done + 0.5) / rounds))
         for rows in rng.integers(min(filled, size), size=(ROWS_PER_ROUND // BATCH, BATCH)):
-            descend(trainer, optimisers, samples, rows, rate)
+            batch = features[rows]
+            jitter(batch, rng)
+            descend(trainer, optimisers, Samples.of(batch, targets[rows]), rate)
     return network
 
 

@@ -32,6 +32,10 @@ def autoregression(rng, n, time, smoothing=0.0):
     return np.interp(np.arange(n) / stride, np.arange(count), values)
 
 
+def yearly(rng, n, year):
+    return np.sin(2 * np.pi * (np.arange(n) / year + rng.random()))
+
+
 def spells(rng, n, gap, length, spread=0.4):
     """Stretches of random heights near 1, with zero between them."""
     out = np.zeros(n)

@@ -3,7 +3,16 @@
 import math
 
 import numpy as np
-from processes import autoregression, between, cycle_shape, decayed, regimes, repeated, spells
+from processes import (
+    autoregression,
+    between,
+    cycle_shape,
+    decayed,
+    regimes,
+    repeated,
+    spells,
+    yearly,
+)
 
 
 def sensor(rng, n, day):
@@ -12,9 +21,15 @@ def sensor(rng, n, day):
     smoothing = day * between(rng, 0.01, 0.3) * smooth
     weather = autoregression(rng, n, day * between(rng, 0.3, 8), smoothing)
     total = weather + between(rng, 0.1, 2) * autoregression(rng, n, day * between(rng, 8, 200), day)
-    if rng.random() < 0.15:
+    if rng.random() < 0.25:
         total += between(rng, 0.5, 3) * regimes(rng, n, day * between(rng, 2, 60))
     rhythm = _rhythm(rng, n, day) * between(rng, 0.2, 25 if smooth else 10) * (rng.random() < 0.88)
+    if rng.random() < 0.55:  # the time of year
+        year = yearly(rng, n, 365.25 * day)
+        total += between(rng, 0.5, 5) * year * rng.choice([-1, 1])
+        rhythm *= np.exp(rng.uniform(0, 0.7) * year)
+    if rng.random() < 0.3:  # a hot day has a higher peak, too
+        rhythm *= np.exp(rng.uniform(0, 0.25) * weather)
     noise = between(rng, 0.01, 0.3) if smooth else between(rng, 0.1, 2)
     noise *= _rough(rng, n, day * between(rng, 0.003, 0.15), day)
     if rng.random() < 0.4:  # busy hours are noisy hours
@@ -26,6 +41,17 @@ def sensor(rng, n, day):
         size = rng.choice([-1, 1]) * between(rng, 0.7, 4) * total.std()
         total += size * (1 - math.exp(-1 / time)) * decayed(pulses, time)
     return _observed(rng, total, rhythm, weather, noise, day)
+
+
+def sunshine(rng, n, day):
+    """A clear sky's arc, which follows the year, less clouds that come for minutes or for days."""
+    hours = np.cos(2 * np.pi * (np.arange(n) / day + rng.random()))
+    height = hours + rng.uniform(0.05, 0.7) * yearly(rng, n, 365.25 * day)
+    weather = autoregression(rng, n, day * between(rng, 0.3, 2), day * between(rng, 0.02, 0.2))
+    gusts = autoregression(rng, n, day * between(rng, 0.005, 0.1))
+    cover = between(rng, 1, 4) * (weather + rng.uniform(0.2, 0.9) * gusts + rng.normal(-0.1, 0.5))
+    clouds = rng.uniform(0.6, 0.95) * (1 + np.tanh(cover / 2)) / 2
+    return np.maximum(height, 0) ** rng.uniform(0.7, 1.5) * (1 - clouds)
 
 
 def machine(rng, n, day):
@@ -52,7 +78,7 @@ def _rhythm(rng, n, day):
     strength = autoregression(rng, len(shape), day * between(rng, 0.5, 30), day / 2)
     shape = (shape + rng.uniform(0, 1.3)) * np.exp(between(rng, 0.02, 0.5) * strength)
     kind = rng.random()
-    if kind < 0.45:  # weekends, and the odd holiday
+    if kind < 0.4:  # weekends, and the odd holiday
         weekdays = rng.normal(0, between(rng, 0.02, 0.3), 7)
         weekdays[:2] += rng.uniform(0.6, 1.1, 2)
         off = weekdays[(np.arange(days) + rng.integers(7)) % 7]
@@ -62,7 +88,7 @@ def _rhythm(rng, n, day):
         off = (1 - math.exp(-1 / time)) * decayed(off, time)
         other = np.tile(cycle_shape(rng, day), days) * rng.uniform(0, 0.6) - rng.uniform(-0.3, 1.5)
         shape += off * (other - shape)
-    elif kind < 0.6:  # work that builds up and clears over the week
+    elif kind < 0.52:  # work that builds up and clears over the week
         week = repeated(cycle_shape(rng, 7 * day), len(shape), 7 * day)
         shape = rng.random() ** 2 * shape + week
     start = rng.integers(day)
@@ -91,7 +117,7 @@ def _observed(rng, total, rhythm, weather, noise, day):
         return np.tanh(z * rng.uniform(0.4, 1.2) + rng.normal(0.3, 0.5)) + 1
     if kind < 0.78:
         return np.maximum(z + rng.uniform(-1.5, 1.2), 0) ** rng.uniform(1, 1.5)
-    if kind < 0.9 and rhythm.any():  # daylight or opening hours, dimmed by the weather
+    if kind < 0.86 and rhythm.any():  # daylight or opening hours, dimmed by the weather
         light = np.maximum(rhythm - np.quantile(rhythm, rng.uniform(0.1, 0.6)), 0)
         dimming = weather + noise / (noise.std() + 1e-9) * rng.uniform(0.1, 1)
         return light / (1 + np.exp(np.clip(dimming * between(rng, 0.2, 1.5) - 0.5, -20, 20)))
@@ -133,6 +159,30 @@ def trade(rng, n, periods):
         return counts(rng, between(rng, 0.03, 60) * np.exp(logs))
     logs += noise * _rough(rng, n, between(rng, 0.2, 2), 7) / 1.5
     return np.exp(np.clip(logs, -7, 7)) if kind < 0.8 else 1 + logs - rng.random() ** 3
+
+
+def climate(rng, n, periods):
+    """A measurement by day, week or month: weather, slow swings and the time of year."""
+    year = max(periods) if max(periods) >= 12 else 365.25
+    day = year / 365.25
+    total = autoregression(rng, n, day * between(rng, 0.7, 15))
+    total += between(rng, 0.2, 3) * autoregression(rng, n, day * between(rng, 15, 500), day * 8)
+    total += between(rng, 0.05, 0.8) * _rough(rng, n, 0.3, max(day * 5, 1))
+    if rng.random() < 0.6:
+        swing = yearly(rng, n, year)
+        total *= np.exp(rng.normal(0, 0.3) * swing)
+        total += between(rng, 0.3, 6) * (swing + rng.normal(0, 0.3) * yearly(rng, n, year / 2))
+    if rng.random() < 0.3:
+        total += between(rng, 0.5, 4) * regimes(rng, n, year * between(rng, 0.1, 2))
+    for _ in range(rng.poisson(0.7)):  # repairs, floods and other excursions
+        length = day * between(rng, 1, 50)
+        pulses = spells(rng, n, length * between(rng, 6, 80), length)
+        if rng.random() < 0.3:  # it recedes slowly
+            time = length * between(rng, 0.5, 4)
+            kept = math.sqrt(1 - math.exp(-1 / time))
+            pulses = kept * decayed(pulses, time) / max(length, 1) ** 0.5
+        total += rng.choice([-1, 1]) * between(rng, 1, 7) * total.std() * pulses
+    return _observed(rng, total, np.zeros(n), None, None, day)
 
 
 def counts(rng, rates):

@@ -26,17 +26,17 @@ def between(rng, low, high):
 def one_series(rng, n, periods, pace):
     kind = rng.random()
     if kind < 0.03:
-        return observe(rng, np.cumsum(rng.standard_normal(n)), np.zeros(n), pace)
+        return observe(rng, np.zeros(n), np.cumsum(rng.standard_normal(n)), np.zeros(n), pace)
     if kind < 0.05:
-        return observe(rng, rng.standard_normal(n), np.zeros(n), pace)
+        return observe(rng, np.zeros(n), rng.standard_normal(n), np.zeros(n), pace)
 
     # The noise's share runs from none to nearly all, and is smaller on coarse calendars.
     smooth = rng.random() < 0.25
     noise_ratio = math.exp(rng.normal(-0.3 - 0.9 * math.log(max(pace, 0.1)) - 3 * smooth, 1.1))
     wander = 1 / math.hypot(1, noise_ratio)
     loudness = volatility(rng, n)
-    slow = wander**0.7 * (1 + 0.8 * smooth) * trend(rng, n, pace, smooth)
-    slow += wander * level(rng, loudness, pace, smooth)
+    growth = wander**0.7 * (1 + 0.8 * smooth) * trend(rng, n, pace, smooth)
+    slow = wander * level(rng, loudness, pace, smooth)
     fast = wander * noise_ratio * noise(rng, loudness)
     if rng.random() < 0.35:
         slow += wander**0.7 * between(rng, 0.3, 1.5) * cycle(rng, n, pace)
@@ -48,7 +48,7 @@ def one_series(rng, n, periods, pace):
         if rng.random() < 0.35:  # busy phases are noisy phases
             fast *= np.exp(rng.uniform(0, 0.5) * swings / size)
         fast += swings
-    return observe(rng, slow, fast, pace)
+    return observe(rng, growth, slow, fast, pace)
 
 
 @numba.njit
@@ -77,7 +77,7 @@ def trend(rng, n, pace, smooth):
     drift = strength * rng.normal(0.75, 0.7)
     memory = math.exp(-pace / between(rng, 1, 15))
     spread = pace**0.85 * between(rng, 0.15, 1.2) * (rng.random() < (0.8 if smooth else 0.35))
-    stint = between(rng, 6, 50) / pace if rng.random() < 0.55 else math.inf
+    stint = between(rng, 5, 45) / pace if rng.random() < 0.65 else math.inf
     fading = math.exp(-pace / between(rng, 8, 80)) if rng.random() < 0.3 else 1.0
     slopes, slope = rng.standard_normal(n), spread * rng.standard_normal()
     renewal = spread * math.sqrt(1 - memory**2)
@@ -188,14 +188,17 @@ def with_second_season(rng, swings, periods, size):
 
 
 @numba.njit
-def observe(rng, slow, fast, pace):
+def observe(rng, growth, slow, fast, pace):
     """Give the sum a size and an origin: multiplicative, additive, in between, or counted."""
+    slow = slow + growth
     total = slow + fast
     unit = min(between(rng, 0.008, 0.35), rng.uniform(1.5, 4.5) / (total.max() - total.min()))
     kind = rng.random()
-    if kind < 0.45:
+    if kind < 0.2:  # growth along a line, with shocks in proportion
+        total += np.log1p(2 * unit * (growth - growth.min())) / unit - growth
+    if kind < 0.5:
         return np.exp(unit * (total - total[0]))
-    if kind < 0.62:
+    if kind < 0.64:
         base = 1 + unit * (slow - slow.min())
         return base * np.exp(unit * fast / base.mean() ** 0.5)
     if kind < 0.88:

@@ -1,38 +1,23 @@
 """Models that are made of other models, and share one holdout with them."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, Self
-
-import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
 
 from skly._progress import stage
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
-from skly.models.contract import Distribution, Probabilities, predict, predict_grid, refit
+from skly.models.contract import Distribution, OnePassModel, predict, predict_grid, refit
 from skly.models.holdout import Holdout
 
 
-class Composite(BaseEstimator, ABC):
+class Composite(OnePassModel):
     """However deeply models are nested, each is trained twice and forecasts the holdout once."""
 
     def fit(self, panel: Panel, horizon: int) -> Self:
         """Try the parts on each series' last values, then train them on everything."""
         fit_with_holdout(self, panel, horizon)
         return self
-
-    def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
-        """Quantiles shaped (series, step, probability)."""
-        check_is_fitted(self)
-        wanted = np.asarray(probabilities, np.float64)
-        return self.predict_distribution(panel, horizon, wanted, False).quantiles
-
-    def predict_mean(self, panel: Panel, horizon: int) -> Floats:
-        """Means shaped (series, step)."""
-        check_is_fitted(self)
-        return np.asarray(self.predict_distribution(panel, horizon, np.array([0.5]), True).mean)
 
     @abstractmethod
     def fit_trial(self, panel: Panel, horizon: int, holdout: Holdout | None) -> Floats | None:
@@ -44,12 +29,6 @@ class Composite(BaseEstimator, ABC):
     @abstractmethod
     def partial_fit(self, panel: Panel, horizon: int) -> Self:
         """Go on training the parts that the trial kept."""
-
-    @abstractmethod
-    def predict_distribution(
-        self, panel: Panel, horizon: int, probabilities: Floats, with_mean: bool
-    ) -> Distribution:
-        """Quantiles, and the mean if asked, from one pass."""
 
 
 class Wrapper(Composite):

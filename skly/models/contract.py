@@ -1,10 +1,12 @@
 """What a model must offer, what it may add, and the checked way to call one."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import check_is_fitted
 
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
@@ -56,6 +58,27 @@ class Distribution(NamedTuple):
     quantiles: Floats
     """Shaped (series, step, probability)."""
     mean: Floats | None = None
+
+
+class OnePassModel(BaseEstimator, ABC):
+    """A model that gets its quantiles and its mean from one computation."""
+
+    def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
+        """Quantiles shaped (series, step, probability)."""
+        check_is_fitted(self)
+        wanted = np.asarray(probabilities, np.float64)
+        return self.predict_distribution(panel, horizon, wanted, False).quantiles
+
+    def predict_mean(self, panel: Panel, horizon: int) -> Floats:
+        """Means shaped (series, step)."""
+        check_is_fitted(self)
+        return np.asarray(self.predict_distribution(panel, horizon, np.array([0.5]), True).mean)
+
+    @abstractmethod
+    def predict_distribution(
+        self, panel: Panel, horizon: int, probabilities: Floats, with_mean: bool
+    ) -> Distribution:
+        """Quantiles, and the mean if asked, from one pass."""
 
 
 def predict(

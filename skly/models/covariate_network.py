@@ -45,9 +45,12 @@ class CovariateNetwork(FineTuned):
 
     calibration_prior_sd = 0.3
 
+    def __init__(self, n_samples: int | None = None, random_state: int | None = None) -> None:
+        super().__init__(n_samples, random_state)
+
     def fit(self, panel: Panel, horizon: int) -> Self:
         """Start from random weights."""
-        self.inputs_, self.horizon_, self.n_fits_ = Inputs.fit(panel, horizon), horizon, 0
+        self.inputs_, self.n_fits_ = Inputs.fit(panel, horizon), 0
         values = tails(spread_sample(panel, 200), min(int(panel.lengths.max()), 20_000))
         self.centre_ = float(np.nanmedian(values))
         self.spread_ = float(np.nanmean(np.abs(values - self.centre_))) or 1.0
@@ -58,8 +61,7 @@ class CovariateNetwork(FineTuned):
 
     def partial_fit(self, panel: Panel, horizon: int) -> Self:
         """Go on from the last fit."""
-        seed = None if self.random_state is None else [self.random_state, self.n_fits_]
-        network, rng = self.network_.copy(), np.random.default_rng(seed)
+        network, rng = self.network_.copy(), self._generator()
         wanted = min(_SAMPLES_PER_VALUE * int(panel.lengths.sum()), _MOST_SAMPLES)
         self.limits_: NDArray[np.float32] | None = None
         samples = self._draw(panel, horizon, self.n_samples or wanted, rng)

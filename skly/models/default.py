@@ -119,28 +119,34 @@ class DefaultEnsemble(Wrapper):
         return direct
 
     def _direct(self, panel: Panel, horizon: int, has_cycle: bool) -> Ensemble:
-        length, amount = typical_length(panel), count_known(panel)
         members: list[tuple[Any, float]] = []
         if len(panel) <= MOST_FOR_BOTH_NETWORKS or panel.columns:
             members.append((Pretrained(), 1.0))
-        is_shared = amount >= FEWEST_TO_SHARE_TRAINING and len(panel.columns_of("known")) > 0
-        if amount >= FEWEST_TO_FINE_TUNE:
-            n_samples = SHARED_SAMPLES if is_shared else None
-            members.append((FineTuned(n_samples, self.random_state), FINE_TUNED_ODDS))
-
-        odds = LAG_ODDS * (length >= LONG_SERIES or amount >= FEWEST_FOR_LAG_NETWORKS)
-        odds *= not is_shared
-        is_driven = length >= SHORTEST_TO_LEARN_COVARIATES and len(panel.columns_of("known"))
-        if has_cycle or self.n_lags or is_driven or len(panel.columns_of("static")):
-            odds = DECISIVE_ODDS if has_cycle else 1.0
-        if odds and length >= SHORTEST_TO_TRAIN:
+        if count_known(panel) >= FEWEST_TO_FINE_TUNE:
+            n_samples = SHARED_SAMPLES if _shares_training(panel) else None
+            tuned = FineTuned(n_samples, self.random_state, n_jobs=self.n_jobs)
+            members.append((tuned, FINE_TUNED_ODDS))
+        if odds := self._lag_odds(panel, has_cycle):
             networks = self._lag_networks(panel, horizon)
-            if length >= LONG_SERIES and odds < 1 and not panel.columns:
+            if typical_length(panel) >= LONG_SERIES and odds < 1 and not panel.columns:
                 networks = networks[:1]
             prior = odds * sum(prior for _, prior in members) / len(networks)
             members += [(network, prior) for network in networks]
         models, priors = zip(*members, strict=True)
         return Ensemble(list(models), priors=priors, anchored=True, n_jobs=self.n_jobs)
+
+    def _lag_odds(self, panel: Panel, has_cycle: bool) -> float:
+        """Of the lag networks against the other members. At 0 they stay out."""
+        length = typical_length(panel)
+        if length < SHORTEST_TO_TRAIN:
+            return 0.0
+        if has_cycle:
+            return DECISIVE_ODDS
+        is_driven = length >= SHORTEST_TO_LEARN_COVARIATES and len(panel.columns_of("known"))
+        if self.n_lags or is_driven or len(panel.columns_of("static")):
+            return 1.0
+        is_enough = length >= LONG_SERIES or count_known(panel) >= FEWEST_FOR_LAG_NETWORKS
+        return LAG_ODDS if is_enough and not _shares_training(panel) else 0.0
 
     def _lag_networks(self, panel: Panel, horizon: int) -> list[LagNetwork]:
         """A long window in logarithms, and a short one that shows a steady series' level."""
@@ -167,3 +173,8 @@ class DefaultEnsemble(Wrapper):
 
     def _seed(self, place: int) -> int | None:
         return None if self.random_state is None else 16 * self.random_state + place
+
+
+def _shares_training(panel: Panel) -> bool:
+    """Whether a covariate network learns from this panel too, and has much to learn from."""
+    return count_known(panel) >= FEWEST_TO_SHARE_TRAINING and len(panel.columns_of("known")) > 0

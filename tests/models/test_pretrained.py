@@ -143,7 +143,7 @@ def test_fine_tuning_learns_what_simulation_lacks_and_spares_the_shipped_network
 def test_the_script_makes_one_network_from_one_seed(monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples" / "pretraining")
     pretrain = import_module("pretrain").pretrain
-    first, again, other = (pretrain(seed, 3000, (8,)).parameters for seed in (0, 0, 1))
+    first, again, other = (pretrain(seed, 3000, (32,)).parameters for seed in (0, 0, 1))
     assert np.isfinite(first).all()
     assert_array_equal(first, again)
     assert not np.array_equal(first, other)

@@ -110,6 +110,6 @@ def _check_units(regressor: Any) -> None:
         if isinstance(one, DBNSGARegressor) and (one.tolerance, one.reward) != (None, None):
             raise ValueError(
                 "DBNSGARegressor's tolerance and reward are in the data's unit, but a forecaster "
-                "rescales what its regressor learns. Leave them out, or fit "
-                "make_pipeline(LagWindow(...), regressor) on the series directly."
+                "rescales what its regressor learns. Leave them out, or fit the regressor itself "
+                "on LagWindow(...).make_pairs(y)."
             )

@@ -63,7 +63,8 @@ class _History(NamedTuple):
 def context_length(periods: tuple[float, ...]) -> int:
     """How many of a history's last values the features read."""
     shortest, longest = min(periods, default=1), max(periods, default=1)
-    return int(max(512, min(16 * longest, 2048), min(32 * shortest, 8192), 5 * longest))
+    weeks = min(8 * longest, 2**14) if shortest >= 24 else 0
+    return int(max(512, min(16 * longest, 2048), min(32 * shortest, 8192), 5 * longest, weeks))
 
 
 def describe(
@@ -124,6 +125,8 @@ def _describe(
             history.values[t] = history.filled[t] = value - origin
         row = np.zeros(N_FEATURES)
         row[AT.is_logged] = logged
+        for which in range(2):  # even where it is too long to show, it tells how fast time passes
+            row[AT.period + which] = math.log(max(periods[which], 1.0)) / 2
         _decompose(history, periods, row)
         _describe_steps(history, periods, origin, steps[i], places[1, i] - end, row, out, i)
         for j in range(steps.shape[1] if growth else 0):
@@ -388,6 +391,7 @@ def _centre(
                 row[AT.seasonal_naive + CYCLES * which + place] = 0.0
             for place in range(5):
                 row[AT.phase_quantile + 5 * which + place] = 0.0
+                row[AT.phase_climate + 5 * which + place] = 0.0
 
 
 @jitable

@@ -1,10 +1,9 @@
 """The shipped network, trained further on the user's own series."""
 
-from functools import cache
+from functools import partial
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from skly._engine import Network, Samples, Trainer, new_memory, rules
 from skly.data.arrays import Ints, Mask
@@ -12,16 +11,17 @@ from skly.data.panel import Panel
 from skly.models.inputs import Inputs
 from skly.models.pretrained.features import Description, context_length, describe
 from skly.models.pretrained.model import Pretrained, periods_of
-from skly.models.pretrained.samples import LEVELS, draw_views, targets_of
+from skly.models.pretrained.samples import LEVELS, draw_views, jitter, targets_of
 from skly.models.pretrained.slots import N_FEATURES
 from skly.models.pretrained.weights import shipped_network
+from skly.models.threads import one_ahead
 
 _RATE_CHANGES = 12
-_MOST_SAMPLES = 160_000
-_VAST_CONTEXT, _MOST_VAST_ORIGINS = 2**14, 800  # as for minutes, where an origin takes milliseconds
+_SAMPLES_PER_VALUE, _MOST_SAMPLES = 0.6, 160_000
+_MOST_VALUES_READ = 60_000_000  # each origin's history is described anew
+_SECOND_SHARE = 0.5  # a second fit has only the holdout left to learn
 _RATE_PER_ORIGIN, _LEAST_RATE, _MOST_RATE = 2e-8, 1.2e-4, 6e-4
 _FEW_ORIGINS = 500
-_JITTERS, _JITTER_SD = 2048, 0.15
 
 
 class FineTuned(Pretrained):
@@ -34,6 +34,8 @@ class FineTuned(Pretrained):
     n_samples : int, default=None
         Training samples in each fit. None goes by the amount of data and the horizon.
     random_state : int, default=None
+    n_jobs : int, default=None
+        With more than one, a second thread draws the samples while the first trains.
 
     Attributes
     ----------
@@ -44,38 +46,51 @@ class FineTuned(Pretrained):
 
     _shrinks_to_processes = False  # training shows it what kind of series these are
 
-    def __init__(self, n_samples: int | None = None, random_state: int | None = None) -> None:
+    def __init__(
+        self,
+        n_samples: int | None = None,
+        random_state: int | None = None,
+        *,
+        n_jobs: int | None = None,
+    ) -> None:
         self.n_samples = n_samples
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(self, panel: Panel, horizon: int) -> Self:
         """Start from the shipped weights."""
-        self.inputs_, self.horizon_ = Inputs.fit(panel, horizon), horizon
-        self.network_, self.n_fits_ = _widened(shipped_network(), len(self.inputs_.names)), 0
+        self.inputs_, self.n_fits_ = Inputs.fit(panel, horizon), 0
+        self.network_ = _widened(shipped_network(), len(self.inputs_.names))
         return self.partial_fit(panel, horizon)
 
     def partial_fit(self, panel: Panel, horizon: int) -> Self:
         """Go on from the last fit."""
-        seed = None if self.random_state is None else [self.random_state, self.n_fits_]
-        network, rng = self.network_.copy(), np.random.default_rng(seed)
-        wanted = 0.6 * panel.lengths.sum() * np.clip(horizon / 14, 1, 4)
-        if _n_read(panel) > _VAST_CONTEXT:
-            wanted = min(wanted, _MOST_VAST_ORIGINS * _steps_per_origin(panel, horizon))
-        # A second fit has only the holdout left to learn.
-        n_samples = self.n_samples or int(min(wanted, _MOST_SAMPLES)) // (2 if self.n_fits_ else 1)
+        network, rng = self.network_.copy(), self._generator()
+        per_origin = _steps_per_origin(panel, horizon)
+        wanted = _SAMPLES_PER_VALUE * panel.lengths.sum() * np.clip(horizon / 14, 1, 4)
+        wanted = min(wanted, _MOST_SAMPLES, _MOST_VALUES_READ / _n_read(panel) * per_origin)
+        n_samples = self.n_samples or int(wanted * (_SECOND_SHARE if self.n_fits_ else 1))
         trainer = Trainer(network, rules.pinball(LEVELS), new_memory(network, 0))
         trainer.batch_size = int(np.clip(n_samples // 200, 64, 256))
         # More origins justify moving further from what was shipped, and so do covariates.
-        n_origins = n_samples / _steps_per_origin(panel, horizon)
+        n_origins = n_samples / per_origin
         rate = float(np.clip(_RATE_PER_ORIGIN * n_origins, _LEAST_RATE, _MOST_RATE))
         rate = _MOST_RATE if panel.columns and n_origins > _FEW_ORIGINS else rate
-        for part in range(_RATE_CHANGES):
-            samples = self._draw(panel, horizon, n_samples // _RATE_CHANGES, rng)
+        draw = partial(self._draw, panel, horizon, n_samples // _RATE_CHANGES)
+        for part, samples in enumerate(one_ahead(draw, rng.spawn(_RATE_CHANGES), self.n_jobs)):
             rise, fall = (part + 1) / 2, 1 - part / _RATE_CHANGES
             trainer.learning_rate = rate * min(rise, fall)
             trainer.train(samples, rng.permutation(samples.n_rows))
         self.network_, self.n_fits_ = network, self.n_fits_ + 1
         return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "network_")
+
+    def _generator(self) -> np.random.Generator:
+        """Each fit has draws of its own."""
+        seed = None if self.random_state is None else [self.random_state, self.n_fits_]
+        return np.random.default_rng(seed)
 
     def _network(self) -> Network:
         return self.network_
@@ -100,15 +115,8 @@ class FineTuned(Pretrained):
         logged = draw_views(origins, periods, rng)
         seen = self._describe(origins, steps, logged)
         targets = targets_of(seen, truths, logged)
-        # Noise on the history's features keeps the network from recognising single origins.
-        seen.features[..., :N_FEATURES] += _jitter()[rng.integers(_JITTERS, size=steps.shape)]
+        jitter(seen.features, rng)
         return Samples.of(seen.features.reshape(steps.size, -1), targets.reshape(-1, 1))
-
-
-@cache
-def _jitter() -> NDArray[np.float32]:
-    noise = np.random.default_rng(0).normal(0, _JITTER_SD, (_JITTERS, N_FEATURES))
-    return noise.astype(np.float32)
 
 
 def _n_read(panel: Panel) -> int:
@@ -122,7 +130,7 @@ def _steps_per_origin(panel: Panel, horizon: int) -> int:
 
 def _widened(network: Network, n_more: int) -> Network:
     """A copy with more inputs, which have no effect yet."""
-    wide = Network.zeros((network.sizes[0] + n_more, *network.sizes[1:]))
+    wide = Network.zeros((network.sizes[0] + n_more, *network.sizes[1:]), network.activation)
     for new, old in zip(
         wide.coefs + wide.intercepts, network.coefs + network.intercepts, strict=True
     ):

@@ -3,12 +3,11 @@
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from skly._engine import Network
 from skly.data.arrays import Floats, Ints, Mask
 from skly.data.panel import Panel
-from skly.models.contract import Distribution, Probabilities
+from skly.models.contract import Distribution, OnePassModel
 from skly.models.pretrained.features import Description, describe, expanded
 from skly.models.pretrained.processes import shifts_to_processes
 from skly.models.pretrained.samples import LEVELS
@@ -22,11 +21,10 @@ _MEDIAN = LEVELS.index(0.5)
 _YEARS = {52: 52.1775, 261: 260.8875, 365: 365.2425}
 _LARGEST_LOG = 700.0
 _LOG_ROOM = np.log(1 / (1 - np.maximum(LEVELS, 0.5)))  # twice at the median, ten times at 0.9
-_TEMPERATURE = 3.0  # on real series, a mean of both views does better than the likelier one
 _MEAN_WEIGHTS = at_probabilities(np.eye(len(LEVELS)), np.arange(0.5, 4000) / 4000, LEVELS).mean(1)
 
 
-class Pretrained(BaseEstimator):
+class Pretrained(OnePassModel):
     """The shipped network, which has seen only simulated series. It trains nothing.
 
     Examples
@@ -43,14 +41,8 @@ class Pretrained(BaseEstimator):
         """There is nothing to learn."""
         return self
 
-    def predict_quantiles(self, panel: Panel, horizon: int, probabilities: Probabilities) -> Floats:
-        """Quantiles shaped (series, step, probability)."""
-        wanted = np.asarray(probabilities, np.float64)
-        return self.predict_distribution(panel, horizon, wanted, False).quantiles
-
-    def predict_mean(self, panel: Panel, horizon: int) -> Floats:
-        """Means shaped (series, step)."""
-        return np.asarray(self.predict_distribution(panel, horizon, np.array([0.5]), True).mean)
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
 
     def predict_distribution(
         self, panel: Panel, horizon: int, probabilities: Floats, with_mean: bool
@@ -72,7 +64,7 @@ class Pretrained(BaseEstimator):
 
     def _blend_views(self, panel: Panel, horizon: int) -> Floats:
         """Forecast the values and their logarithms, each only where it has any weight."""
-        shares = log_shares(panel, periods_of(panel), _TEMPERATURE)
+        shares = log_shares(panel, periods_of(panel))
         plain, logs = np.flatnonzero(shares < 1), np.flatnonzero(shares > 0)
         rows = np.concatenate([plain, logs])
         steps = np.broadcast_to(np.arange(1, horizon + 1), (len(rows), horizon))

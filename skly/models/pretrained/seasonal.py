@@ -51,9 +51,10 @@ def remove_season(
     for t in range(n):
         unknown = 0.0 * values[t]
         rough[t], smooth[t] = remainder[t] - smooth[t] + unknown, smooth[t] + unknown
-    row[AT.profile_share + 2 * which] = _add_profile(smooth, period, table)
+    # Slow swings leave an outline by chance, and a second season is often absent.
+    row[AT.profile_share + 2 * which] = _add_profile(smooth, period, 1.3 + which, table)
     if phases >= 16:
-        row[AT.profile_share + 2 * which + 1] = _add_profile(rough, period, table)
+        row[AT.profile_share + 2 * which + 1] = _add_profile(rough, period, 1.3, table)
     for cycle in range(1, int(n / period) + 2):
         first, stop = n - lag_of(cycle, period), n - lag_of(cycle - 1, period)
         for t in range(max(first, 0), stop):
@@ -83,7 +84,7 @@ def _moving_average(y: Floats, width: int, out: Floats) -> None:
 
 
 @jitable
-def _add_profile(swings: Floats, period: float, table: Floats) -> float:
+def _add_profile(swings: Floats, period: float, caution: float, table: Floats) -> float:
     """Add the phases' Huber means, shrunk by the share of their variance that is not noise."""
     n, phases = len(swings), int(period)
     cycles = min(int(n / period) + 1, _MOST_CYCLES)
@@ -118,7 +119,7 @@ def _add_profile(swings: Floats, period: float, table: Floats) -> float:
     for phase in range(phases):
         if weights[phase] > 1:
             between, repeated = between + means[phase] * means[phase], repeated + 1
-    noise = 1.3 * within / max(count - seen, 1)
+    noise = caution * within / max(count - seen, 1)
     repeats = min(max(count / max(seen, 1), 2.0), 0.8 / (1 - memory) + 10)
     signal = between / max(repeated - 1, 1) - noise / repeats
     signal = signal if signal > 0 and 2 * repeated >= phases else 0.0
@@ -172,7 +173,6 @@ def summarise_season(
             spread, count = spread + abs(miss), count + 1
         table[LATELY, phase], table[SPREAD, phase] = total / max(weight, 1), spread / max(count, 1)
     row[AT.profile_size + which] = size
-    row[AT.period + which] = math.log(period) / 2
     row[AT.cycles + which] = math.log(n / period) / 2 + 0.5
     now = phases - 1
     row[AT.profile_now + which] = table[PROFILE, now]
@@ -192,12 +192,13 @@ def summarise_season(
         late, early = _rise(sums, stop, block), _rise(sums, stop - phases, block)
         products, squares = products + late * early, squares + late * late + early * early
     row[AT.seasonal_autocorrelation + 2 * which + 1] = 3 * products / squares if squares else 0.0
-    for place, cycles in enumerate((1, 8)):
-        first, total = max(phases, n - cycles * max(phases, 12)), 0.0
+    for place in range(2):
+        first, total = max(phases, n - (1 + 7 * place) * max(phases, 12)), 0.0
         for t in range(first, n):
             total += abs(y[t] - y[t - phases])
         row[AT.seasonal_naive_error + 2 * which + place] = total / (n - first)
-        row[AT.amplitude_growth + 2 * which + place] = _growth(table, phases, n, 2 * place + 1.0)
+    for place in range(3):  # over one, three and seven cycles
+        row[AT.amplitude_growth + 3 * which + place] = _growth(table, phases, n, (2 << place) - 1.0)
 
 
 @jitable
@@ -275,9 +276,10 @@ def describe_phase(
     n, phases, phase = len(y), int(period), phase_of(step, period)
     profile = row[AT.profile + which] = table[PROFILE, phase]
     row[AT.profile_curvature + which] = _beside(table[PROFILE], phase, phases, 0.0) - profile
-    row[AT.profile_growth + 3 * which] = ratios[1] * profile
-    row[AT.profile_growth + 3 * which + 1] = row[AT.amplitude_growth + 2 * which] * profile
-    row[AT.profile_growth + 3 * which + 2] = row[AT.amplitude_growth + 2 * which + 1] * profile
+    row[AT.profile_growth + 4 * which + 3] = ratios[1] * profile
+    for place in range(3):
+        growth = row[AT.amplitude_growth + 3 * which + place]
+        row[AT.profile_growth + 4 * which + place] = growth * profile
     row[AT.unshrunk + which] = table[UNSHRUNK, phase]
     row[AT.lately + which] = table[LATELY, phase]
     row[AT.lately_beside + which] = _beside(table[LATELY], phase, phases, 0.0)
@@ -301,10 +303,10 @@ def describe_phase(
     for quarter in range(5):
         low, high = quarter * (count - 1) // 4, (quarter * (count - 1) + 3) // 4
         row[AT.phase_quantile + 5 * which + quarter] = (ordered[low] + ordered[high]) / 2
-    count, zeros = _gather(values, period, phase, scratch), 0
-    for cycle in range(count):
-        zeros += scratch[cycle] == -origin
-    row[AT.phase_zero_share + which] = math.log((count + 1) / (count + 1 - zeros))
+    count = _gather(values, period, phase, scratch)
+    if not count:
+        scratch[0], count = y[latest], 1
+    _describe_climate(scratch, count, -origin, row, which)
 
     # The change over this same stretch of earlier cycles, between short means.
     half, back = phases // 40, n - 1 + step - latest
@@ -326,3 +328,21 @@ def describe_phase(
         end = mean_between(sums, latest - wide, latest + wide + 1)
         row[at + 3] = end - mean_between(sums, n - back - 2 * wide, n - back) - slope * step
     return float(profile)
+
+
+@jitable
+def _describe_climate(values: Floats, count: int, zero: float, row: Floats, which: int) -> None:
+    """A phase over many cycles: its extremes, mean, means to either side, and share of zeros."""
+    least = most = values[0]
+    total = zeros = 0.0
+    for i in range(count):
+        least, most = min(least, values[i]), max(most, values[i])
+        total, zeros = total + values[i], zeros + (values[i] == zero)
+    mean, excess, above = total / count, 0.0, 0.0
+    for i in range(count):
+        excess, above = excess + max(values[i] - mean, 0.0), above + (values[i] > mean)
+    at = AT.phase_climate + 5 * which
+    row[at], row[at + 1], row[at + 2] = least, most, mean
+    row[at + 3] = mean + excess / max(above, 1.0)
+    row[at + 4] = mean - excess / max(count - above, 1.0)
+    row[AT.phase_zero_share + which] = math.log((count + 1) / (count + 1 - zeros)) if zeros else 0.0

@@ -38,6 +38,7 @@ _VALUES = {
     "seasonal_naive": 2 * CYCLES,
     "seasonal_naive_grown": 2,
     "phase_quantile": 2 * 5,
+    "phase_climate": 2 * 5,
 }
 # Moves from the base forecast that a trend or a season suggests.
 _MOVES = {
@@ -48,7 +49,7 @@ _MOVES = {
     "profile": 2,
     "profile_curvature": 2,
     "profile_now": 2,
-    "profile_growth": 2 * 3,
+    "profile_growth": 2 * 4,
     "unshrunk": 2,
     "unshrunk_now": 2,
     "lately": 2,
@@ -94,7 +95,7 @@ _SHAPES = {
     "cycles": 2,
     "profile_share": 2 * 2,
     "seasonal_autocorrelation": 2 * 2,
-    "amplitude_growth": 2 * 2,
+    "amplitude_growth": 2 * 3,
     "phase_zero_share": 2,
 }
 

@@ -8,6 +8,7 @@ import numpy as np
 from skly._engine import Network
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
+ACTIVATION = "gated"
 
 
 def write_network(network: Network, path: Path) -> None:
@@ -18,7 +19,8 @@ def write_network(network: Network, path: Path) -> None:
 def shipped_network() -> Network:
     with np.load(WEIGHTS_FILE) as file:
         arrays = list(file.values())
-    network = Network.zeros((len(arrays[0]), *(len(b) for b in arrays if b.ndim == 1)))
+    sizes = len(arrays[0]), *(len(biases) for biases in arrays if biases.ndim == 1)
+    network = Network.zeros(sizes, ACTIVATION)
     for view, array in zip(network.coefs + network.intercepts, arrays, strict=True):
         view[:] = array
     network.parameters.flags.writeable = False  # every model shares it
