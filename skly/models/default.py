@@ -22,13 +22,14 @@ FEWEST_TO_FINE_TUNE = 500
 """Known values in the panel."""
 MOST_FOR_BOTH_NETWORKS = 3000
 """Series. In a larger panel the fine-tuned network serves alone, which halves a forecast's cost."""
-LONG_SERIES, FEWEST_FOR_LAG_NETWORKS = 500, 2000
-"""The lag networks join if series have that many steps, or the panel that many values.
-
-On long series without covariates a second one is dear and adds nothing, so one serves.
-"""
-FINE_TUNED_ODDS, LAG_ODDS = 1.5, 0.3
+FEWEST_FOR_LAG_NETWORKS = 2000
+"""Known values in the panel. With fewer they learn one regime, and fail in the next."""
+LONG_SERIES = 500
+"""Steps. From here on, without covariates, a second lag network is dear and adds nothing."""
+FINE_TUNED_ODDS, LAG_ODDS, LAG_ODDS_IF_LONG = 1.5, 0.3, 0.2
 """Prior odds: of fine-tuning against the shipped network, and of the lag networks against both."""
+LEAST_WEIGHT_IN_LARGE_JOBS = 0.17
+"""Where series are long or that many, a member with less weight is not worth its second fit."""
 FEWEST_FOR_COVARIATE_NETWORK = 3000
 """Known values in a panel with covariates that are known ahead."""
 FEWEST_TO_SHARE_TRAINING, SHARED_SAMPLES = 100_000, 60_000
@@ -120,7 +121,8 @@ class DefaultEnsemble(Wrapper):
 
     def _direct(self, panel: Panel, horizon: int, has_cycle: bool) -> Ensemble:
         members: list[tuple[Any, float]] = []
-        if len(panel) <= MOST_FOR_BOTH_NETWORKS or panel.columns:
+        is_long, is_wide = typical_length(panel) >= LONG_SERIES, len(panel) > MOST_FOR_BOTH_NETWORKS
+        if not is_wide or panel.columns:
             members.append((Pretrained(), 1.0))
         if count_known(panel) >= FEWEST_TO_FINE_TUNE:
             n_samples = SHARED_SAMPLES if _shares_training(panel) else None
@@ -128,12 +130,15 @@ class DefaultEnsemble(Wrapper):
             members.append((tuned, FINE_TUNED_ODDS))
         if odds := self._lag_odds(panel, has_cycle):
             networks = self._lag_networks(panel, horizon)
-            if typical_length(panel) >= LONG_SERIES and odds < 1 and not panel.columns:
+            if is_long and odds < 1 and not panel.columns:
                 networks = networks[:1]
             prior = odds * sum(prior for _, prior in members) / len(networks)
             members += [(network, prior) for network in networks]
         models, priors = zip(*members, strict=True)
-        return Ensemble(list(models), priors=priors, anchored=True, n_jobs=self.n_jobs)
+        ensemble = Ensemble(list(models), priors=priors, anchored=True, n_jobs=self.n_jobs)
+        if odds < 1 and (is_long or is_wide):
+            ensemble.set_params(least_weight=LEAST_WEIGHT_IN_LARGE_JOBS)
+        return ensemble
 
     def _lag_odds(self, panel: Panel, has_cycle: bool) -> float:
         """Of the lag networks against the other members. At 0 they stay out."""
@@ -145,8 +150,9 @@ class DefaultEnsemble(Wrapper):
         is_driven = length >= SHORTEST_TO_LEARN_COVARIATES and len(panel.columns_of("known"))
         if self.n_lags or is_driven or len(panel.columns_of("static")):
             return 1.0
-        is_enough = length >= LONG_SERIES or count_known(panel) >= FEWEST_FOR_LAG_NETWORKS
-        return LAG_ODDS if is_enough and not _shares_training(panel) else 0.0
+        if count_known(panel) < FEWEST_FOR_LAG_NETWORKS or _shares_training(panel):
+            return 0.0
+        return LAG_ODDS_IF_LONG if length >= LONG_SERIES and not panel.columns else LAG_ODDS
 
     def _lag_networks(self, panel: Panel, horizon: int) -> list[LagNetwork]:
         """A long window in logarithms, and a short one that shows a steady series' level."""

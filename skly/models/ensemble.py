@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import check_scalar
 
 from skly.data.arrays import Floats
 from skly.data.panel import Panel
@@ -16,7 +18,6 @@ from skly.models.holdout import Holdout
 from skly.models.quantiles import MEDIAN, held, with_grid
 from skly.models.threads import spread_over_threads
 
-_LEAST_WEIGHT = 0.01
 _LONGEST_UNTESTED = 4096  # steps past the fitted horizon
 
 
@@ -78,7 +79,7 @@ class Ensemble(_Members):
     """A weighted mean of its members' quantiles (Vincentization), weighed on a holdout.
 
     The weights minimise the pinball loss on each series' last values, and stay near the priors as
-    far as those values are few. A member that earns under 1% is dropped before the final training.
+    far as those values are few.
 
     Parameters
     ----------
@@ -89,6 +90,8 @@ class Ensemble(_Members):
         Positive weights, one for each member, before the holdout has its say. None is equal.
     anchored : bool, default=False
         Keep the first member, and hold the others near it, so that none can run away.
+    least_weight : float, default=0.01
+        A member that earns less is dropped before the final training.
     n_jobs : int, default=None
         Threads that train the members.
 
@@ -116,15 +119,18 @@ class Ensemble(_Members):
         *,
         priors: Sequence[float] | None = None,
         anchored: bool = False,
+        least_weight: float = 0.01,
         n_jobs: int | None = None,
     ) -> None:
         self.members = members
         self.priors = priors
         self.anchored = anchored
+        self.least_weight = least_weight
         self.n_jobs = n_jobs
 
     def fit_trial(self, panel: Panel, horizon: int, holdout: Holdout | None) -> Floats | None:
         priors = self._checked_priors()
+        check_scalar(self.least_weight, "least_weight", Real, min_val=0, max_val=1)
         grids = self._try_members(panel, horizon, holdout, self.n_jobs)
         self.horizon_, self.weights_ = horizon, priors
         if holdout is None:
@@ -133,7 +139,7 @@ class Ensemble(_Members):
         if self.anchored:
             parts = _anchored(parts, holdout.origins, slice(None))
         weights = holdout.weigh([part.quantiles for part in parts], priors)
-        is_kept = weights >= min(_LEAST_WEIGHT, weights.max())
+        is_kept = weights >= min(self.least_weight, weights.max())
         is_kept[0] |= self.anchored
         kept = np.flatnonzero(is_kept).tolist()
         self._keep(kept, weights[kept])

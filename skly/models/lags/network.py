@@ -20,7 +20,7 @@ from skly.models.quantiles import GRID, NORMAL_SCORES, at_probabilities, offsets
 from skly.models.settings import check_choice, check_count
 
 _RATE, _RATE_CHANGES = 5e-3, 16
-_MOST_SAMPLES = 200_000
+_MOST_SAMPLES, _MOST_TRIAL_SAMPLES = 200_000, 70_000
 _MOST_UNITS, _MOST_NETWORKS, _MOST_COUNT = 4096, 100, 10**9
 _CHANCE_FACTOR, _MOST_WIDENING = 1.1, 3.0  # by which the 80% band missed a holdout
 
@@ -98,11 +98,11 @@ class LagNetwork(LagModel):
         return self._reset(panel, horizon).partial_fit(panel, horizon)
 
     def fit_trial(self, panel: Panel, horizon: int, holdout: Holdout | None) -> Floats | None:
-        """One network is enough to be judged on a holdout."""
+        """One network, trained briefly, is enough to be judged on a holdout."""
         if holdout is None:
             self.fit(panel, horizon)
             return None
-        self._reset(holdout.past, horizon)._train(holdout.past, 1)
+        self._reset(holdout.past, horizon)._train(holdout.past, 1, _MOST_TRIAL_SAMPLES)
         grid = predict_grid(self, holdout.origins, holdout.horizon)
         # A network that has learnt its samples by heart is too sure of new ones.
         needed = holdout.needed_factors(grid)[..., 1]
@@ -142,13 +142,13 @@ class LagNetwork(LagModel):
         total = sum(network.predict(inputs).astype(np.float64) for network in self.networks_)
         return np.sort(np.reshape(total, (len(inputs), -1, len(GRID))) / len(self.networks_))
 
-    def _train(self, panel: Panel, n_networks: int) -> Self:
+    def _train(self, panel: Panel, n_networks: int, most_samples: int = _MOST_SAMPLES) -> Self:
         sampler, amount = self._sampler(panel), count_known(panel)
         if not sampler.available:
             raise ValueError("LagNetwork needs a series of three values or more.")
         seed = None if self.random_state is None else [self.random_state, len(self.networks_)]
         rng = np.random.default_rng(seed)
-        usual = min(5000 + 6 * amount, _MOST_SAMPLES)
+        usual = min(5000 + 6 * amount, most_samples)
         n_samples = _count_or(usual, "n_samples", self.n_samples, _MOST_COUNT)
         # Where all windows fit in memory, one draw serves the whole training.
         parts = 1 if sampler.available <= sampler.capacity else -(-n_samples // sampler.capacity)

@@ -18,9 +18,9 @@ from skly.models.threads import one_ahead
 
 _RATE_CHANGES = 12
 _SAMPLES_PER_VALUE, _MOST_SAMPLES = 0.6, 160_000
-_MOST_VALUES_READ = 60_000_000  # each origin's history is described anew
+_MOST_VALUES_READ = 80_000_000  # each origin's history is described anew
 _SECOND_SHARE = 0.5  # a second fit has only the holdout left to learn
-_RATE_PER_ORIGIN, _LEAST_RATE, _MOST_RATE = 2e-8, 1.2e-4, 6e-4
+_RATE_PER_ORIGIN, _LEAST_RATE, _MOST_RATE = 3e-8, 1.5e-4, 9e-4
 _FEW_ORIGINS = 500
 
 
