@@ -18,7 +18,7 @@ _ENOUGH_MOVES = 8
 _FEWEST_POOLED = 30  # moves
 _PRIOR_SCALE = 0.1  # of a logistic distribution of the relative change in one step
 _GROWTH = 0.25  # the power of the step, past those measured: halfway from noise to a walk
-_MOST_MARGIN = 0.3  # as a power of the step
+_MOST_MARGIN = 0.38  # as a power of the step
 
 
 @dataclass(frozen=True)
@@ -80,15 +80,15 @@ class PooledSpread:
 def widen_past_length(distances: Floats, lengths: Ints, widths: Floats) -> None:
     """In place: a margin on the steps that lie further ahead than their history is long.
 
-    There the error of a trend outgrows all that the history has shown. The margin grows with half
-    the power of the step that the bands' `widths` have grown with so far, so noise gets hardly any.
+    There the error of a trend outgrows all that the history has shown. The margin grows with 0.6
+    times the power of the step that the bands' `widths` have grown with, so noise gets hardly any.
     """
     horizon, lengths = distances.shape[1], np.maximum(lengths, 2)
     rows = np.flatnonzero(lengths < horizon)
     if len(rows):
         lengths = lengths[rows]
         growth = np.maximum(ratio(widths[rows, lengths - 1], widths[rows, 0]), 1.0)
-        powers = np.minimum(np.log(growth) / np.log(lengths) / 2, _MOST_MARGIN)
+        powers = np.minimum(np.log(growth) / np.log(lengths) * 0.6, _MOST_MARGIN)
         reaches = np.maximum(np.arange(1, horizon + 1) / lengths[:, None], 1.0)
         distances[rows] *= (reaches ** powers[:, None])[..., None]
 

@@ -161,6 +161,8 @@ class DefaultEnsemble(Wrapper):
         long = self.n_lags or lags_for(panel, horizon, 4, cycle)
         short = self.n_lags or lags_for(panel, horizon, 1, period + 1)
         scaling = "series" if is_steady(panel) else "window"
+        if scaling == "window" and len(panel.columns_of("static")):
+            short = long  # kinds of series differ in their whole course, which a short one hides
         return [
             LagNetwork(long, log=True, random_state=self._seed(0)),
             LagNetwork(short, scaling=scaling, random_state=self._seed(1)),

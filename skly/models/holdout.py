@@ -18,7 +18,7 @@ _LEAST_TRIALS = 3
 # The holdout's say against the prior weights, per independent trial.
 _EVIDENCE = 0.45
 # One stretch of time says only so much of the next, however many forecasts it holds.
-_MOST_TRIALS = 100
+_MOST_TRIALS = 60
 # Series of one panel share their shocks, so however many there are, they say as much as these.
 _INDEPENDENT_SERIES = 10
 
@@ -103,7 +103,7 @@ class Holdout:
         errors = np.stack([self.errors(grid) for grid in grids]).astype(np.float32)
         levels = np.tile(np.array(GRID, np.float32), errors.shape[1])
         errors = errors.reshape(len(grids), -1)
-        evidence = _EVIDENCE / (1 / self.trials(self.horizon / 2) + 1 / _MOST_TRIALS)
+        evidence = _EVIDENCE * min(self.trials(self.horizon / 2), _MOST_TRIALS)
         tilt, pace = np.zeros(len(grids)), min(0.5, 10 / evidence)
         for _ in range(int(np.clip(evidence / 4, 8, 40))):
             blend = weights.astype(np.float32) @ errors

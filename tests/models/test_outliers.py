@@ -250,3 +250,9 @@ def test_an_event_seen_once_needs_the_panel_or_the_calendar(day, n_series, is_ke
 def test_the_option_is_checked():
     with pytest.raises(ValueError, match="outliers="):
         Forecaster(outliers="no").fit([1.0, 2, 3])
+
+
+def test_a_few_neighbours_among_gaps_set_no_drift():
+    y = np.full(57, np.nan)
+    y[[0, 3, 6, 9, 10, 21, 25, 29, 30, 35, 53, 56]] = [-20, 4, 7, 7, 12, 3, 17, -2, 6, 5, 5, 3]
+    assert not len(Screen().inspect(Panel.from_lengths(y / 10, np.array([57]))).ages)

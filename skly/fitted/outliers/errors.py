@@ -56,7 +56,8 @@ def adjust(z: Floats, known: int, seasons: Ints, room: Floats, out: Floats) -> t
         if not math.isnan(change):
             total += middle(-3 * usual, 3 * usual, change)
             count, moves = count + 1, moves + (change != 0)
-    drift = total / count if 2 * moves > count else 0.0
+    # A few neighbours among gaps say nothing of a drift across them.
+    drift = total / count if 2 * moves >= known else 0.0
     for t in range(n):
         out[t] = source[t] - t * drift
     return usual, is_seasonal

@@ -83,6 +83,7 @@ def scan(
             gap, towers = _GAP, False
             if is_open and not is_long:
                 gap = _GAP_IF_PARTLY_FILLED if logged and ratio < _PARTLY else _GAP_AT_END
+                gap = _GAP if math.isnan(y[t - 1]) else gap  # more can happen over a blank
                 is_gross = logged and not 1 / _GROSS < ratio < _MANIFOLD
                 towers = is_gross and not evidence.has_precedent(z, 0, t, error, logged)
             is_rare = towers or evidence.is_rare(errors, t, stop, known, gap, logged)

@@ -34,6 +34,7 @@ from skly.models.pretrained.summary import DRIFT, NAIVE, PEAKEDNESS, SKEW, SLOPE
 LINEAR_RANGE = 3.0
 """Distances in scales pass unchanged up to about this size, and as square roots beyond."""
 _SCRATCH = 24
+_TOWERING = 20.0  # a spike, in units of the limit that tames it
 _CLEAR_GROWTH = 50.0  # the variance that a trend explains, over what it leaves
 _MOST_GROWTH = 3.0  # as a logarithm
 
@@ -192,10 +193,14 @@ def _decompose(history: _History, periods: Floats, row: Floats) -> None:
         for t in range(n):
             adjusted[t] += cuts[t]
         interpolate(adjusted, values)
-        if tame(adjusted, tamed) < 3 or not _shows(periods[0], n):
+        largest = tame(adjusted, tamed)
+        if largest < 3 or not _shows(periods[0], n):
             break
         for t in range(n):
             cuts[t] = adjusted[t] - tamed[t]
+            if largest > _TOWERING and cuts[t]:  # part of it has gone into the profiles
+                before, after = filled[max(t - 1, 0)], filled[min(t + 1, n - 1)]
+                cuts[t] = filled[t] - median_of_three(before, filled[t], after)
     summary.accumulate(tamed, history.sums, history.moments)
 
 

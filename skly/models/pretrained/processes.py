@@ -10,7 +10,7 @@ from skly.data.arrays import Floats
 from skly.data.panel import Panel
 from skly.models.histories import fit_lines, known_mean, ratio, tails
 
-_REACH = 200
+_REACH = 600
 _LAGS = (1, 2, 3, 4)
 _WHITE = 15.0  # about the 99th percentile of the Box-Pierce statistic at these lags
 _OUTLYING = 4.5  # standard deviations. Such a value would spoil the means
@@ -19,14 +19,15 @@ _OUTLYING = 4.5  # standard deviations. Such a value would spoil the means
 def shifts_to_processes(panel: Panel, medians: Floats) -> Floats:
     """How far to move each history's forecast at each step."""
     steps, period = np.arange(medians.shape[1]), min(panel.seasons, default=1)
-    if 3 * period > _REACH:
+    cycles = min(_REACH, int(panel.lengths.max()) + period + 4) // period
+    if 9 * period > _REACH:
         return np.zeros_like(medians)
-    rows = tails(panel, _REACH // period * period)
+    rows = tails(panel, cycles * period)
     last = rows[:, -1:]
     size = known_mean(np.abs(rows - last))[:, None]
     rows = ratio(rows - last, size)
     profiles = _clear_profiles(rows, period)
-    levels, slopes, shares = _likelier_process(rows - np.tile(profiles, _REACH // period), period)
+    levels, slopes, shares = _likelier_process(rows - np.tile(profiles, cycles), period)
     points = last + size * (levels + slopes * (steps + 1) + profiles[:, steps % period])
     return np.where(shares > 0, shares * (points - medians), 0.0)
 
