@@ -70,7 +70,8 @@ class Marginals(NamedTuple):
         middle = rises[:, 5] + rises[:, 6]  # between the quartiles
         jumps, beyond = rises[:, [4, 7]], rises[:, [3, 8]]
         is_jump = (jumps > middle[:, None]) & (jumps > _JUMP * beyond)
-        is_clear = (middle > 0) & (self.quantiles[:, 0, 5] - self.low[:, 0] > middle)
+        quartile = self.quantiles[:, 0, 5]  # Rare demand jumps too, from zero or from its floor.
+        is_clear = ((middle > 0) | (quartile != 0)) & (quartile - self.low[:, 0] > middle)
         return np.asarray(is_clear & is_jump.any(axis=1))
 
     def with_mean(self, mean: Floats) -> Self:

@@ -285,6 +285,13 @@ def test_paths_and_totals_cover_both_readings_of_a_last_value(last):
     assert_allclose(total[["lo_95", "hi_95"]], ends, atol=350, rtol=0.01)
 
 
+@QUIET
+@pytest.mark.parametrize("last", [0.5, 50.0])
+def test_the_total_of_a_constant_covers_both_readings_too(last):
+    total = fitted(np.append(np.full(100, 5.0), last), 10, outliers=True).predict_total(level=95)
+    assert_allclose(total[["lo_95", "hi_95"]].iloc[0], np.sort([50, 10 * last]), rtol=0.01)
+
+
 @pytest.mark.parametrize("lasting", [0.0, 0.05, 0.15])
 def test_errors_are_made_to_last_until_past_totals_are_covered(lasting):
     """The correlations are said to be none, and the errors have that share in common."""
