@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from skly._text import printable
 
@@ -37,7 +37,7 @@ class _Line(threading.Thread):
             self.write(printable(text)[: shutil.get_terminal_size().columns - 1])
 
     def write(self, text: str) -> None:
-        with self.lock:
+        with self.lock, suppress(OSError):  # a job may outlive its terminal
             if text or self.width:
                 self.stream.write(text.ljust(self.width) + "\r")
                 self.stream.flush()

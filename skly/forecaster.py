@@ -234,9 +234,10 @@ class Forecaster(BaseEstimator):
         """
         request = check_request(self.horizon, None, self.n_jobs)
         history, model = self._fitted()
-        if isinstance(history, History):
-            return explanation.explain(history, model, X, ids, request)
-        return history.explain(model, X, ids, request)
+        with stage("Explaining"):
+            if isinstance(history, History):
+                return explanation.explain(history, model, X, ids, request)
+            return history.explain(model, X, ids, request)
 
     def predict_total(
         self,
@@ -274,7 +275,8 @@ class Forecaster(BaseEstimator):
         2024-02-01     290.0
         """
         request = check_request(self.horizon, level, self.n_jobs)
-        return self._fitted_totals().predict_total(by, over, X, ids, request)
+        with stage("Forecasting totals"):
+            return self._fitted_totals().predict_total(by, over, X, ids, request)
 
     def simulate(self, n_paths: int = 1000, X: Any = None, ids: Any = None) -> Any:
         """Draw sample paths, from the distribution that `predict_total` sums.
@@ -295,7 +297,8 @@ class Forecaster(BaseEstimator):
         """
         request = check_request(self.horizon, None, self.n_jobs)
         n_paths = check_count("n_paths", n_paths, _MAX_PATHS)
-        return self._fitted_totals().simulate(n_paths, X, ids, request)
+        with stage("Simulating"):
+            return self._fitted_totals().simulate(n_paths, X, ids, request)
 
     def predict_quantiles(
         self, probabilities: Any, X: Any = None, ids: Any = None, horizon: int | None = None
@@ -315,7 +318,8 @@ class Forecaster(BaseEstimator):
             The ids and times as from `predict`, and rising columns such as ``q_0.5``.
         """
         request = check_request(self.horizon if horizon is None else horizon, None, self.n_jobs)
-        return queries.predict_quantiles(*self._in_memory(), probabilities, X, ids, request)
+        with stage("Forecasting"):
+            return queries.predict_quantiles(*self._in_memory(), probabilities, X, ids, request)
 
     def predict_in_sample(self, n_steps: int | None = None, ids: Any = None) -> Any:
         """Forecast each step of the history from the steps before it: the fitted values.
@@ -337,7 +341,8 @@ class Forecaster(BaseEstimator):
         """
         n_steps = None if n_steps is None else check_count("n_steps", n_steps, _MAX_COUNT)
         n_jobs = check_request(1, None, self.n_jobs).n_jobs
-        return queries.predict_in_sample(*self._in_memory(), n_steps, ids, n_jobs)
+        with stage("Forecasting the history"):
+            return queries.predict_in_sample(*self._in_memory(), n_steps, ids, n_jobs)
 
     def future_times(self, ids: Any = None, horizon: int | None = None) -> Any:
         """The ids and times that `predict` forecasts: the rows that its `X` needs.

@@ -1,5 +1,6 @@
 """A terminal shows the progress of a long call, and nothing else ever does."""
 
+import errno
 import io
 import re
 import sys
@@ -53,6 +54,25 @@ def test_a_long_fit_shows_its_stage_and_leaves_nothing(shown):
     terminal = shown(fit)
     assert re.search(r"\d:\d\d Training: first pass over 1 series", terminal.getvalue())
     assert terminal.screen() == [""]
+
+
+@pytest.mark.parametrize("call", ["explain", "predict_total", "simulate", "predict_in_sample"])
+def test_other_long_calls_show_theirs(shown, call):
+    terminal = shown(getattr(fit(), call))
+    assert re.search(r"\d:\d\d \w+ing", terminal.getvalue())
+    assert terminal.screen() == [""]
+
+
+def test_a_fit_outlives_its_terminal(shown):
+    class HungUp(Terminal):
+        def write(self, text):
+            if self.getvalue():
+                raise OSError(errno.EIO, "Input/output error")
+            return super().write(text)
+
+    fits = []
+    assert "Training" in shown(lambda: fits.append(fit()), HungUp).getvalue()
+    assert len(fits[0].predict()) == 4
 
 
 def test_a_short_fit_a_pipe_and_a_pool_stay_silent(shown):

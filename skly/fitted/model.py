@@ -1,6 +1,5 @@
 """The fitted model: any model, with the layer that every model gets around it."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -235,7 +234,6 @@ def _recent(panel: Panel) -> Panel:
 
 
 def _report(settings: Settings, stage: str) -> None:
-    logging.getLogger("skly").info(stage)
     if settings.verbose:
         say(stage)
 
