@@ -47,4 +47,4 @@ def jitter(features: NDArray[np.float32], rng: np.random.Generator) -> None:
 def _noise() -> NDArray[np.float32]:
     sizes = np.where(np.arange(N_FEATURES) < SPREADS, _DISTANCE_JITTER, _OTHER_JITTER)
     draws = np.random.default_rng(0).standard_normal((_JITTERS // 2, N_FEATURES), np.float32)
-    return np.concatenate([draws, -draws]) * sizes.astype(np.float32)
+    return np.asarray(np.concatenate([draws, -draws]) * sizes.astype(np.float32))
