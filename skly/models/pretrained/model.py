@@ -36,6 +36,7 @@ class Pretrained(OnePassModel):
 
     calibration_prior_sd = 0.07
     _shrinks_to_processes = True
+    _temperature = 3.0  # on real series, a mean of both views does better than the likelier one
 
     def fit(self, panel: Panel, horizon: int) -> Self:
         """There is nothing to learn."""
@@ -64,7 +65,7 @@ class Pretrained(OnePassModel):
 
     def _blend_views(self, panel: Panel, horizon: int) -> Floats:
         """Forecast the values and their logarithms, each only where it has any weight."""
-        shares = log_shares(panel, periods_of(panel))
+        shares = log_shares(panel, periods_of(panel), self._temperature)
         plain, logs = np.flatnonzero(shares < 1), np.flatnonzero(shares > 0)
         rows = np.concatenate([plain, logs])
         steps = np.broadcast_to(np.arange(1, horizon + 1), (len(rows), horizon))

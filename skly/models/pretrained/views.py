@@ -14,17 +14,18 @@ _RECENT = 400
 _BURST = math.log(30)  # after such a leap, a small error in logarithms is a huge one in values
 
 
-def log_shares(panel: Panel, periods: tuple[float, ...]) -> Floats:
+def log_shares(panel: Panel, periods: tuple[float, ...], temperature: float = 1.0) -> Floats:
     """The weight of the logarithms for each history: 0 unless all that is read of it is positive.
 
-    It follows the Box-Cox likelihood of the changes, within a season and over one.
+    It follows the Box-Cox likelihood of the changes, within a season and over one. A higher
+    `temperature` moves it towards a half.
     """
     odds = np.empty(len(panel))
     places = np.array([panel.starts, panel.ends], dtype=np.int64)
     period = int(min(periods, default=1))
     _log_odds(read_only(panel.values), places, context_length(periods), period, odds)
     # A view of little weight is not worth its pass through the network.
-    return np.asarray(np.clip(0.5 + 0.65 * np.tanh(odds / 2), 0.0, 1.0))
+    return np.asarray(np.clip(0.5 + 0.65 * np.tanh(odds / 2 / temperature), 0.0, 1.0))
 
 
 @compiled
