@@ -84,13 +84,13 @@ def chronos(suite, seed):
     histories = [values.astype(np.float32) for values in suite.known]
     tails = [(1 - level / 100) / 2 for level in LEVELS]
     probabilities = [0.5, *(round(p, 6) for tail in tails for p in (tail, 1 - tail))]
-    found, _ = _load_chronos().predict_quantiles(histories, suite.horizon, probabilities)
+    found, _ = load_chronos().predict_quantiles(histories, suite.horizon, probabilities)
     point, *bounds = np.moveaxis(np.concatenate(found), -1, 0)
     return Forecast(point, {level: bounds[2 * i : 2 * i + 2] for i, level in enumerate(LEVELS)})
 
 
 @cache
-def _load_chronos():
+def load_chronos():
     from chronos import BaseChronosPipeline
 
     return BaseChronosPipeline.from_pretrained("amazon/chronos-2")
