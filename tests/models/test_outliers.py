@@ -256,3 +256,18 @@ def test_a_few_neighbours_among_gaps_set_no_drift():
     y = np.full(57, np.nan)
     y[[0, 3, 6, 9, 10, 21, 25, 29, 30, 35, 53, 56]] = [-20, 4, 7, 7, 12, 3, 17, -2, 6, 5, 5, 3]
     assert not len(Screen().inspect(Panel.from_lengths(y / 10, np.array([57]))).ages)
+
+
+def test_a_rise_and_a_fall_on_one_day_are_no_common_season():
+    table = pd.DataFrame({name: noisy(100, DAYS[:420], seed=name) for name in range(6)})
+    table.loc["2021-07-12", [0, 1]] += [200, -90]
+    assert "2 values" in str(notices_of(lambda: Forecaster(3, model=Naive()).fit(table)))
+
+
+def test_brief_dips_do_not_hide_a_long_rush():
+    y = 100 * np.random.default_rng(0).lognormal(0, 0.03, 640)
+    for first in range(30, 640, 75):
+        y[first : first + 6] *= 0.4
+    y[270:315] *= 2
+    aside = 639 - Screen().inspect(Panel.from_lengths(y, np.array([640]))).ages
+    assert set(range(270, 315)) <= set(aside)

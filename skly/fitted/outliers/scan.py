@@ -92,7 +92,7 @@ def scan(
             if is_long and not (is_rare and is_open):
                 if not is_brief or not (is_rare or (logged and abs(depth) > _LEAST_DEPTH)):
                     continue
-                size = abs(depth) * min(length, 2 * _CONFIRMING)
+                size = abs(depth) * math.sqrt(length)
                 if not (is_open or is_rare or size > largest_kept):
                     continue
                 gap = _GAP_OF_LEVEL if is_open else _GAP_OF_EPISODE

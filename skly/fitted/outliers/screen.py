@@ -69,7 +69,7 @@ class Screen:
     """It holds nothing per series, so a series gets one verdict in any company."""
 
     shared_days: Ints = field(default_factory=lambda: np.empty(0, np.int64))
-    """The days, from 1970, of events that many of the training series had."""
+    """The events that many of the training series had, as `_day_and_side` gives them."""
 
     @classmethod
     def fit(cls, panel: Panel) -> Self:
@@ -79,7 +79,7 @@ class Screen:
         young = panel.take(lasts - firsts < 2 * _YEAR)  # any other has seen each time twice
         found = _scan(young)
         found = _only(found, (found.outcomes == scan.PASSED) & _is_unrefuted(young, found))
-        days, counts = np.unique(day_of(_times(young, found)), return_counts=True)
+        days, counts = np.unique(_day_and_side(young, found), return_counts=True)
         return cls(days[counts >= max(_LEAST_SHARE * len(panel), 2)])
 
     def for_training(self, panel: Panel, horizon: int) -> Panel:
@@ -119,7 +119,8 @@ class Screen:
         is_modest = errors < _MOST_FESTIVE * np.abs(found.expected)
         is_festive = (time_of_year(days) > _FESTIVE_SEASON) & (errors > 0) & is_modest
         may_repeat = (found.outcomes == scan.PASSED) & _is_unrefuted(panel, found)
-        has_reason = may_repeat & (is_festive | np.isin(days, self.shared_days))
+        is_shared = np.isin(_day_and_side(panel, found), self.shared_days)
+        has_reason = may_repeat & (is_festive | is_shared)
         if dates.holidays is not None:
             slots = _places(panel, found) + dates.shifts[found.histories]
             steps = np.abs(days - day_of(dates.clock[np.where(slots, slots - 1, 1)]))
@@ -189,6 +190,11 @@ def _places(panel: Panel, found: Departures) -> Ints:
 def _times(panel: Panel, found: Departures) -> np.typing.NDArray[np.datetime64]:
     assert panel.dates is not None
     return panel.dates.clock.take(_places(panel, found) + panel.dates.shifts[found.histories])
+
+
+def _day_and_side(panel: Panel, found: Departures) -> Ints:
+    """Twice the day from 1970, and 1 more for a rise: a rise and a fall are no common season."""
+    return np.asarray(2 * day_of(_times(panel, found)) + (found.observed > found.expected))
 
 
 def _first_and_last_times(panel: Panel) -> np.typing.NDArray[np.datetime64]:
