@@ -17,6 +17,7 @@ _ENOUGH_MOVES = 8
 """With so many, a history speaks for itself."""
 _FEWEST_POOLED = 30  # moves
 _PRIOR_SCALE = 0.1  # of a logistic distribution of the relative change in one step
+_POISSON_SCALE = 0.55  # of a logistic distribution with a variance of 1
 _GROWTH = 0.25  # the power of the step, past those measured: halfway from noise to a walk
 _MOST_MARGIN = 0.38  # as a power of the step
 
@@ -62,7 +63,11 @@ class PooledSpread:
         rows = np.flatnonzero(evidence < _ENOUGH_MOVES)
         if not len(rows):
             return
-        sizes = known_mean(np.abs(tails(panel.take(rows), _RECENT)))
+        recent = tails(panel.take(rows), _RECENT)
+        sizes = known_mean(np.abs(recent))
+        if not len(self.steps):  # small counts have a Poisson's noise, whatever a few have shown
+            is_count = ~(recent % 1 > 0).any(axis=1)
+            sizes = np.maximum(sizes, is_count * _POISSON_SCALE / _PRIOR_SCALE * np.sqrt(sizes))
         sizes = np.where(sizes > 0, sizes, self.least_size) if self.is_relative else np.ones(1)
         scales = sizes * (1 - evidence[rows] / _ENOUGH_MOVES) ** 2
         least = scales[:, None, None] * self._offsets(offsets.shape[1], probabilities)

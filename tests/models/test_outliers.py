@@ -271,3 +271,12 @@ def test_brief_dips_do_not_hide_a_long_rush():
     y[270:315] *= 2
     aside = 639 - Screen().inspect(Panel.from_lengths(y, np.array([640]))).ages
     assert set(range(270, 315)) <= set(aside)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_launch_of_three_days_has_a_sane_mean_and_band():
+    def fitted(*values):
+        return Forecaster(14, random_state=0).fit(pd.Series([0.0] * 200 + [*values], DAYS[:203]))
+
+    assert fitted(50, 58, 47).predict_total()["forecast"].item() == pytest.approx(14 * 52, rel=0.4)
+    assert fitted(1, 1, 1).predict(level=95)["hi_95"].min() > 1.5

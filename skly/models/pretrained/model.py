@@ -20,7 +20,8 @@ _ROWS_AT_ONCE = 2**12
 _MEDIAN = LEVELS.index(0.5)
 _YEARS = {52: 52.1775, 261: 260.8875, 365: 365.2425}
 _LARGEST_LOG = 700.0
-_LOG_ROOM = np.log(1 / (1 - np.maximum(LEVELS, 0.5)))  # twice at the median, ten times at 0.9
+# Twice at the median, 20 times at 0.995. Any more, and that tail would decide a young series' mean.
+_LOG_ROOM = np.log(2 / (1 - np.maximum(LEVELS, 0.5))) / 2
 _MEAN_WEIGHTS = at_probabilities(np.eye(len(LEVELS)), np.arange(0.5, 4000) / 4000, LEVELS).mean(1)
 
 
