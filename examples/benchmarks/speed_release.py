@@ -10,12 +10,14 @@ import one_thread  # noqa: F401
 
 # isort: split
 import argparse
+import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
+from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
@@ -60,13 +62,28 @@ def in_release(checkout, job):
     return float(run_with(checkout, "-c", f"{code}; print(speed_release.time_job({job!r}))"))
 
 
-def first_run(checkout):
-    """By the clock, with an empty cache of kernels."""
-    arguments = "-m", "skly", "forecast", ROOT / "examples" / "co2.csv", "--horizon", 104
-    with tempfile.TemporaryDirectory() as cache:
+def first_run(checkout, readme):
+    """The first command of a README, by the clock, with an empty cache of kernels."""
+    lines = (readme / "README.md").read_text("utf-8").splitlines()
+    command = next(line[line.index("skly forecast") :] for line in lines if "skly forecast" in line)
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        Path("examples").symlink_to(readme / "examples")
         start = time.perf_counter()
-        run_with(checkout, *arguments, NUMBA_CACHE_DIR=cache)
+        run_with(checkout, "-m", *command.split(), NUMBA_CACHE_DIR=folder)
         return time.perf_counter() - start
+
+
+def two_cores(job):
+    """By the clock, with the best of three rounds each."""
+    import skly
+
+    horizon, y, _ = read_job(job)
+    best = {1: math.inf, 2: math.inf}
+    for n_jobs in [*best] * 3:
+        start = time.perf_counter()
+        skly.Forecaster(horizon, random_state=0, n_jobs=n_jobs).fit(y).predict()
+        best[n_jobs] = min(best[n_jobs], time.perf_counter() - start)
+    return {"Job": job, **versus({"n_jobs=2": best[2], "n_jobs=1": best[1]})}
 
 
 def main():
@@ -74,12 +91,17 @@ def main():
     parser.add_argument("other", type=Path, help="a checkout of the other release")
     parser.add_argument("--rossmann", help="fev-bench's Rossmann table, to time covariates")
     options = parser.parse_args()
-    releases, rows = {"skly": ROOT, "other": options.other}, []
+    releases, rows = {"skly": ROOT, "other": options.other.resolve()}, []
     for job in [*JOBS, *filter(None, [options.rossmann])]:
         times = {name: in_release(checkout, job) for name, checkout in releases.items()}
         rows.append({"Job": Path(job).stem, **versus(times)})
-    times = {name: first_run(checkout) for name, checkout in releases.items()}
-    print_table("Fit and forecast", [*rows, {"Job": "First run", **versus(times)}])
+    own = {name: first_run(checkout, checkout) for name, checkout in releases.items()}
+    same = own | {"skly": first_run(ROOT, releases["other"])}
+    rows.append({"Job": "First run, each with its own README's command", **versus(own)})
+    rows.append({"Job": "First run, both with the other's", **versus(same)})
+    print_table("Fit and forecast", rows)
+    with warnings.catch_warnings(action="ignore"):
+        print_table("Two cores", [two_cores(job) for job in ("nn5", JOBS[-1])])
 
 
 if __name__ == "__main__":

@@ -159,3 +159,15 @@ def test_stepwise_regression_agrees_with_least_squares():
     fit = stepwise(table.T @ table, np.zeros((6, 1)), 400, np.full(6, 10.0), none, 6)
     assert_array_equal(np.flatnonzero(fit.is_chosen), [0, 2])
     assert_allclose(fit.coefs, np.linalg.lstsq(X[:, [0, 2]], y)[0], rtol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_column_first_recorded_over_christmas_does_not_take_its_credit():
+    random, weeks = np.random.default_rng(0), pd.date_range("2021-02-05", periods=124, freq="W-FRI")
+    is_peak = weeks.month == 12
+    truth = pd.Series(100.0 + 60 * is_peak, weeks)
+    markdown = pd.Series(5.0 * is_peak + random.random(124), weeks)
+    X = markdown.mask(weeks < "2022-11-01").mask(weeks > "2023-02-01", 5.0).to_frame("markdown")
+    y = (truth + random.normal(0, 2, 124))[:104]
+    forecast = Forecaster(20, random_state=0).fit(y, X).predict()["forecast"]
+    assert_allclose(forecast, 100, atol=8)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from skly.data.arrays import Floats, Ints
+from skly.data.arrays import Floats, Ints, Mask, ranges
 from skly.data.days import Extent
 from skly.data.panel import Panel
 from skly.models.histories import known_mean, ratio, spread_sample
@@ -21,6 +21,7 @@ from skly.models.regression.zeros import ZeroFlag, find_zero_flags, with_zeros
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 60_000, 4_000, 300_000
 _FIRST_ROUNDS, _MORE_ROUNDS = 2, 6
 _MOST_TRIED, _MOST_VARYING = 24, 10  # terms, for coefficients of each series' own
+_MOST_SEEN = 200  # series, to tell since when a column is recorded
 _LEAST_VARIANCE = 0.01  # of a source's factor, so that a new series can differ
 _RARE = 0.2  # of the steps
 _PRICE_OF_LOGS = 4.0  # in deviance
@@ -48,6 +49,7 @@ def fit_effects(
     zero_flags = find_zero_flags(design)
     design, sources = with_zeros(design, zero_flags), _sources(panel)
     usable = (design.setup.columns.scales > 0) & ~np.isin(sources, list(barred))
+    usable &= ~_is_newly_recorded(panel)
     known, past = (
         np.intersect1d(np.flatnonzero(usable), panel.columns_of(role)).tolist()
         for role in ("known", "past")
@@ -72,6 +74,15 @@ def _sources(panel: Panel) -> Ints:
     """For each column, the first that comes from the same column of X."""
     firsts: dict[str, int] = {}
     return np.array([firsts.setdefault(one.name, at) for at, one in enumerate(panel.columns)], int)
+
+
+def _is_newly_recorded(panel: Panel) -> Mask:
+    """The columns that were blank until lately, so that the season could pass for their effect."""
+    sample = spread_sample(panel, _MOST_SEEN)
+    lately = np.minimum(2 * min(panel.seasons, default=1), sample.lengths // 2)
+    before = np.minimum(sample.lengths - lately, _MOST_CELLS // len(sample))
+    rows = panel.covariates[ranges(sample.ends - lately - before, before)]
+    return np.asarray(np.isnan(rows).all(axis=0))
 
 
 def _sample(panel: Panel, earlier: Effects | None) -> Design:
