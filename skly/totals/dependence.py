@@ -123,7 +123,7 @@ def _step_shares(errors: Errors, growth: Floats, spectrum: Spectrum) -> tuple[Fl
     alike = _interpolated(typical, growths, shares)
     own = np.array([shares_of(*each, _CLASS_TRIALS) for each in enumerate(alike)])
     own[~is_made.any(axis=1)] = np.nan
-    # Intervals that hardly widen have no surplus but by chance.
-    surplus = np.array([errors.surplus(each) for each in members]) * np.clip(4 * growths, 0, 1)
+    # Intervals that hardly widen have no surplus but by chance. A walk's widen at a power of 0.5.
+    surplus = np.array([errors.surplus(each) for each in members]) * np.clip(2 * growths, 0, 1)
     own = with_surplus(own, np.interp(typical, growths, surplus))
     return growths, with_surplus(shares, surplus), own
