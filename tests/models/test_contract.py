@@ -168,6 +168,16 @@ def test_an_ensemble_drops_a_useless_member():
     assert "lastvalueplus" not in forecaster.model_.names_
 
 
+def test_the_least_weight_decides_who_stays():
+    def names(least):
+        model = Ensemble([Naive(), Naive()], priors=[9, 1], least_weight=least)
+        return Forecaster(7, model=model).fit(SALES).model_.names_
+
+    assert (names(0.05), names(0.2)) == (("naive-1", "naive-2"), ("naive-1",))
+    with pytest.raises(ValueError, match="least_weight"):
+        names(2)
+
+
 def test_nested_members_train_twice_and_forecast_the_holdout_once(spy):
     Spy, calls = spy
     model = Ensemble([Spy(0.0), Ensemble([Spy(0.1), Spy(90.0)]), BestOf([Spy(80.0), Spy(0.2)])])
