@@ -83,7 +83,7 @@ def two_cores(job):
         start = time.perf_counter()
         skly.Forecaster(horizon, random_state=0, n_jobs=n_jobs).fit(y).predict()
         best[n_jobs] = min(best[n_jobs], time.perf_counter() - start)
-    return {"Job": job, **versus({"n_jobs=2": best[2], "n_jobs=1": best[1]})}
+    return {"Job": job, **versus({f"n_jobs={n}": best[n] for n in best}, "n_jobs=2")}
 
 
 def main():
