@@ -45,7 +45,7 @@ class FineTuned(Pretrained):
     """
 
     _shrinks_to_processes = False  # training shows it what kind of series these are
-    _temperature = 1.0  # as in training. Most histories then need one view, at half the cost
+    _temperature = 1.0  # as in training. A clear case then needs one view, at half the cost
 
     def __init__(
         self,
