@@ -54,7 +54,8 @@ def read_days(text: pd.Series, day_first: bool | None) -> list[pd.Series]:
     Cells of a longer period than the others, such as the years among months, are left out.
     """
     serials = pd.to_numeric(text.where(text.str.fullmatch(SERIAL)))
-    days = pd.to_datetime(serials, unit="D", origin="1899-12-30")
+    # Given NaN, pandas 2.2 rounds uninitialised memory, and now and then overflows.
+    days = pd.to_datetime(serials.fillna(0), unit="D", origin="1899-12-30").where(serials.notna())
     text = text.where(days.isna(), days.dt.strftime("%Y-%m-%d"))
     readings = date_readings(text, day_first)
     if readings.empty:
