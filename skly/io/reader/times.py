@@ -34,7 +34,8 @@ def read_times(columns: list[Column], day_first: bool | None) -> pd.Series:
         unit, origin = counted
         counts = pd.to_numeric(column.cells, errors="coerce")
         counts = counts.where(counts.between(counts.median() / 3, counts.median() * 3))
-        times = pd.to_datetime(counts, unit=unit, origin=origin, errors="coerce")
+        times = pd.to_datetime(counts.fillna(0), unit=unit, origin=origin, errors="coerce")
+        times = times.where(counts.notna())
         _refuse_unread(column, times)
         kind = "a spreadsheet's day numbers" if unit == "D" else "Unix times, in UTC"
         example = f"{column.cells.iloc[0]} is {times.iloc[0]}"
