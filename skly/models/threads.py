@@ -1,8 +1,7 @@
 """Work on several threads, whose number never changes a result."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, pairwise
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from joblib import Parallel, delayed
@@ -28,6 +27,9 @@ def one_ahead(
         yield from map(work, items)
         return
     with ThreadPoolExecutor(1) as thread:
-        for future, _ in pairwise(chain((thread.submit(work, item) for item in items), [None])):
-            assert future is not None
-            yield future.result()
+        waiting: list[Future[Result]] = []
+        for item in items:
+            waiting.append(thread.submit(work, item))
+            if len(waiting) > 1:
+                yield waiting.pop(0).result()
+        yield from (future.result() for future in waiting)

@@ -3,6 +3,7 @@
 import math
 
 from skly._engine.compiling import jitable
+from skly._engine.scalars import median_of_three
 from skly.data.arrays import Floats, Ints
 
 _FEWEST_NEGATIVE = 3  # any fewer may be slips
@@ -54,7 +55,7 @@ def adjust(z: Floats, known: int, seasons: Ints, room: Floats, out: Floats) -> t
     for t in range(1, n):
         change = source[t] - source[t - 1]
         if not math.isnan(change):
-            total += middle(-3 * usual, 3 * usual, change)
+            total += median_of_three(-3 * usual, 3 * usual, change)
             count, moves = count + 1, moves + (change != 0)
     # A few neighbours among gaps say nothing of a drift across them.
     drift = total / count if 2 * moves >= known else 0.0
@@ -100,7 +101,7 @@ def one_step_errors(z: Floats, out: Floats) -> None:
     for t in range(len(z)):
         value, out[t] = z[t], 0.0
         if not math.isnan(value):
-            out[t] = middle(value - c, value - middle(a, b, c), 0.0)
+            out[t] = median_of_three(value - c, value - median_of_three(a, b, c), 0.0)
             a, b, c = b, c, value
 
 
@@ -122,12 +123,8 @@ def median(values: Floats, first: int, stop: int, step: int) -> float:
     while first < stop:
         value, first = values[first], first + step
         if not math.isnan(value):
-            a, b, c, count = min(a, value), middle(a, b, value), middle(b, c, value), count + 1
+            a, b, c = min(a, value), median_of_three(a, b, value), median_of_three(b, c, value)
+            count += 1
     if count % 2:
         return c if count == 5 else b if count == 3 else a
-    return middle(b, c, 0.0) if count == 4 else middle(a, b, 0.0)
-
-
-@jitable
-def middle(a: float, b: float, c: float) -> float:
-    return max(min(a, b), min(max(a, b), c))
+    return median_of_three(b, c, 0.0) if count == 4 else median_of_three(a, b, 0.0)

@@ -3,6 +3,7 @@
 import math
 
 from skly._engine.compiling import jitable
+from skly._engine.scalars import median_of_three
 from skly.data.arrays import Floats
 
 _SPIKE = 5.0  # usual changes
@@ -25,11 +26,6 @@ def interpolate(z: Floats, values: Floats) -> None:
             for gap in range(before + 1, t):
                 z[gap] = z[before] + (z[t] - z[before]) * (gap - before) / (t - before)
             before = t
-
-
-@jitable
-def median_of_three(a: float, b: float, c: float) -> float:
-    return max(min(a, b), min(max(a, b), c))
 
 
 @jitable

@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from skly._engine.compiling import compiled, jitable
 from skly._engine.network import read_only
+from skly._engine.scalars import median_of_three
 from skly.data.arrays import Floats, Ints, Mask
 from skly.data.panel import Panel
 from skly.models.pretrained import seasonal, summary
-from skly.models.pretrained.cleaning import fill_from_before, interpolate, median_of_three, tame
+from skly.models.pretrained.cleaning import fill_from_before, interpolate, tame
 from skly.models.pretrained.slots import (
     AT,
     CYCLES,
